@@ -1,0 +1,177 @@
+"""What a conditional-effects plot shows: the effects, their grids and panels, and the draws on them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from brmslike.errors import BrmslikeError, listing, suggestion
+from brmslike.tidy.arguments import Names, as_list, check_choice
+from brmslike.tidy.grid import data_grid, is_continuous, span
+from brmslike.tidy.tables import from_array, repeated
+
+if TYPE_CHECKING:
+    from brmslike.results.fit import Fit
+
+type Fits = Mapping[Any, Fit]
+
+
+@dataclass(frozen=True)
+class Effect:
+    x: str
+    is_continuous: bool
+    values: Mapping[str, list[Any]]  # of every column that the plot sets
+    color: str | None
+    col: str | None
+    row: str | None
+    count: int  # of panels
+
+    def observations(self, fits: Fits) -> pd.DataFrame:
+        """Each fit's rows, with the response in ``.observed``, for as many trials as the grid has."""
+        tables = {}
+        for key, fit in fits.items():
+            observed = fit.observed()
+            if fit.trials_column is not None:
+                trials = fit.data[fit.trials_column].to_numpy(dtype=float)
+                shown = self.values.get(fit.trials_column, [1])
+                observed = observed / np.where(trials > 0, trials, np.nan) * (shown[0] if len(shown) == 1 else trials)
+            table = fit.data.assign(**{".observed": observed})
+            for name in self.values:  # a level that the plot leaves out takes its rows with it
+                if not is_continuous(_owner(fits, name), name):
+                    table = table[table[name].isin(self.values[name])]
+            tables[key] = table
+        return _join(tables)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    method: str
+    dpar: str | None
+    nlpar: str | None
+    re_formula: str | None
+    ndraws: int | None
+    seed: int | None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ["epred", "linpred", "predict"])
+        if self.method == "predict" and (self.dpar or self.nlpar):
+            raise BrmslikeError('method="predict" simulates the response, so it takes no dpar or nlpar.')
+
+    def of_new_responses(self) -> Prediction:
+        return replace(self, method="predict")
+
+    def gives_categories(self, fit: Fit) -> bool:
+        return bool(fit.categories) and self.method == "epred" and not (self.dpar or self.nlpar)
+
+    def is_of_response(self, fit: Fit) -> bool:
+        return self.method != "linpred" and not (self.dpar or self.nlpar or self.gives_categories(fit))
+
+    def axis_name(self, fit: Fit) -> str:
+        if self.is_of_response(fit):
+            return fit.response_name
+        return self.dpar or self.nlpar or ("Probability" if self.gives_categories(fit) else "Linear predictor")
+
+    def draws(self, fits: Fits, effect: Effect, most: int | None = None) -> pd.DataFrame:
+        """Tidy draws on the effect's grid, in ``.value``."""
+        tables = {}
+        for key, fit in fits.items():
+            grid = data_grid(fit, effect.values)
+            sets_group = any(fit.predictors.get(name) == "group" for name in effect.values)
+            options: dict[str, Any] = {
+                "ndraws": self.ndraws if most is None else min(most, fit.ndraws),
+                "seed": self.seed,
+                "re_formula": None if sets_group and self.re_formula == "NA" else self.re_formula,
+            }
+            if self.method != "predict":
+                options |= {"dpar": self.dpar, "nlpar": self.nlpar}
+            values = getattr(fit, f"posterior_{self.method}")(grid, **options)
+            categories = fit.categories[-values.shape[2] :] if values.ndim == 3 else ()
+            tables[key] = from_array(values, grid[list(effect.values)], ".value", categories)
+        return _join(tables)
+
+
+def choose_effects(fits: Fits, effects: Names) -> list[tuple[str, ...]]:
+    """The effects asked for; by default the models' own, each with a numeric predictor first if it has one."""
+    if effects is None:
+        found = {frozenset(names): names for fit in fits.values() for names in fit.effects}
+        chosen = [sorted(names, key=lambda n: not is_continuous(_owner(fits, n), n)) for names in found.values()]
+    else:
+        known = {name for fit in fits.values() for name in fit.predictors}
+        chosen = [
+            [effect] if effect in known else [name.strip().strip("`") for name in str(effect).split(":")]
+            for effect in as_list(effects)
+        ]
+    if not chosen:
+        raise BrmslikeError("there is no effect to show: the model has no predictors. Use plot_densities.")
+    for names in chosen:
+        if len(names) > 2 or len(set(names)) < len(names):
+            raise BrmslikeError(
+                f"an effect has one predictor or two different ones, not {listing(names)}. "
+                "Give the values of any others in conditions=."
+            )
+    return [tuple(names) for names in chosen]
+
+
+def lay_out(
+    fits: Fits,
+    names: tuple[str, ...],
+    conditions: Mapping[str, Any],
+    panels: bool,
+    categories: bool,
+    resolution: int,
+    xlim: tuple[float, float] | None,
+) -> Effect:
+    """Choose the values of each column that the plot sets, and the columns that get colours and panels."""
+    if not isinstance(conditions, Mapping):
+        raise BrmslikeError("conditions is a dict from predictors to values, such as {'z': [-1, 0, 1]}.")
+    owners = {name: _owner(fits, name) for name in (*names, *conditions)}
+    x, second = names[0], names[1] if len(names) == 2 else None
+    continuous = is_continuous(owners[x], x)
+    values = {x: np.linspace(*xlim, resolution).tolist() if continuous and xlim else span(owners[x], x, resolution)}
+    if second is not None:
+        values[second] = _representative(owners[second], second)
+    for name, given in conditions.items():
+        # Holding x still is meant for the other effects of the same call, not for x's own.
+        if name != x or len(as_list(given)) > 1:
+            values[name] = list(dict.fromkeys(as_list(given)))
+
+    split = [second] if second is not None and (panels or categories) else []
+    split += [name for name in values if name not in names and len(values[name]) > 1]
+    count = len(fits) * prod(len(values[name]) for name in split)
+    split += [] if None in fits else [".model"]
+    if len(split) > 2:
+        raise BrmslikeError(f"panels can differ in two ways at most, and these differ by {listing(split)}.")
+    plain = second is None or (panels and is_continuous(owners[second], second))
+    color = ".category" if categories else None if plain else second
+    col, row = [*split, None, None][:2]
+    return Effect(x, continuous, values, color, col, row, count)
+
+
+def _owner(fits: Fits, name: str) -> Fit:
+    """The first fit that has this predictor."""
+    for fit in fits.values():
+        if name in fit.predictors:
+            return fit
+    known = dict.fromkeys(each for fit in fits.values() for each in fit.predictors)
+    raise BrmslikeError(f"the model has no predictor {name!r}.{suggestion(name, known)}")
+
+
+def _representative(fit: Fit, name: str) -> list[Any]:
+    if not is_continuous(fit, name):
+        return span(fit, name, 0)
+    column = fit.data[name].astype(float)
+    if column.nunique() <= 3:
+        return sorted(column.unique())
+    return [column.mean() + steps * column.std() for steps in (-1, 0, 1)]
+
+
+def _join(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(tables.values(), ignore_index=True)
+    if None not in tables:
+        table[".model"] = repeated(tables, [len(each) for each in tables.values()])
+    return table

@@ -1,0 +1,152 @@
+"""Conditional effects: predictions across one or two predictors, with the others held still."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brmslike.errors import BrmslikeError
+from brmslike.plots.effect_draws import Effect, Prediction, choose_effects, lay_out
+from brmslike.plots.intervals import plot_intervals
+from brmslike.plots.panels import Panels
+from brmslike.plots.ribbons import plot_ribbons
+from brmslike.plots.text import LabelMap, Labels
+from brmslike.tidy.arguments import Names, Widths, as_fits, check_count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from brmslike.results.fit import Fit
+
+
+def conditional_effects(
+    fit: Fit | Mapping[str, Fit],
+    effects: Names = None,
+    *,
+    conditions: Mapping[str, Any] | None = None,
+    panels: bool = False,
+    method: str = "epred",
+    dpar: str | None = None,
+    nlpar: str | None = None,
+    re_formula: str | None = "NA",
+    prior: bool = False,
+    width: Widths = 0.95,
+    point: str = "mean",
+    interval: str = "quantile",
+    spaghetti: int | None = None,
+    band: float | None = None,
+    points: bool = False,
+    annotate: Mapping[str, Any] | None = None,
+    reference: float | Sequence[float] | None = None,
+    resolution: int = 100,
+    ndraws: int | None = None,
+    seed: int | None = None,
+    xlim: tuple[float, float] | None = None,
+    ylim: tuple[float, float] | None = None,
+    ncols: int | None = None,
+    ax: Any = None,
+    labels: LabelMap = None,
+    title: str | None = None,
+) -> Figure:
+    """Predictions across one or two predictors, with the others held at typical values (see `data_grid`).
+
+    Parameters
+    ----------
+    fit : Fit or dict of Fit
+        Several fits get a panel each, or a row each if one fit takes several panels.
+    effects : str or list of str, optional
+        Such as ``"x"`` or ``"x:z"``: x runs along the bottom and z gets colours. A numeric z is shown at its mean
+        and one standard deviation either side. By default the model's main effects and two-way interactions.
+    conditions : dict, optional
+        Values for predictors, such as ``{"z": [-1, 0, 1], "w": 2}``. They replace the defaults for x and z too.
+        Any other predictor with several values gets a panel for each.
+    panels : bool
+        Give z panels, not just colours.
+    method : {"epred", "linpred", "predict"}
+        Show the expected response, the linear predictor, or new responses.
+    dpar, nlpar : str, optional
+        Show this distributional or non-linear parameter.
+    re_formula : str or None
+        The group-level terms to include. By default none, unless the plot sets a grouping factor: then all.
+    prior : bool
+        Show what the priors alone imply.
+    width, point, interval
+        As in `point_interval`. Several widths give nested ribbons.
+    spaghetti : int, optional
+        Along a numeric predictor, show this many draws as lines in place of the ribbons.
+    band : float, optional
+        Along a numeric predictor, add the predictive interval of this width behind the rest.
+    points : bool
+        Show the data. A row goes to the panel and colour of its own level, or of the nearest number.
+    annotate : dict, optional
+        Points to name, by a column's values: ``{"country": ["Lesotho", "Nepal"]}``. It turns `points` on.
+    reference : float or list of float, optional
+        Heights of dashed lines.
+    resolution : int
+        The number of values across a numeric predictor's range.
+    ndraws, seed : int, optional
+        As in ``Fit.posterior_predict``.
+    xlim, ylim : (float, float), optional
+        The ranges to show. A numeric predictor is followed across the whole of `xlim`.
+    ncols : int, optional
+        The number of columns of panels.
+    ax : Axes or array of Axes, optional
+        Where to draw: one for each panel, effect after effect.
+    labels : dict, optional
+        Text for the response, predictors, levels and a dict's keys.
+    title : str, optional
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    A triptych of 20 draws, for two models::
+
+        conditional_effects({"additive": m1, "interaction": m2}, "water:shade",
+                            conditions={"shade": [-1, 0, 1]}, panels=True, spaghetti=20, points=True)
+    """
+    fits = as_fits(fit)
+    check_count("resolution", resolution)
+    if spaghetti is not None:
+        check_count("spaghetti", spaghetti)
+    prediction = Prediction(method, dpar, nlpar, re_formula, ndraws, seed)
+    first = next(iter(fits.values()))
+    shows_categories = prediction.gives_categories(first)
+    points = points or bool(annotate)
+    if (points or band is not None) and not prediction.is_of_response(first):
+        raise BrmslikeError("points and band are on the response's scale, and this plot shows something else.")
+    chosen = [
+        lay_out(fits, names, conditions or {}, panels, shows_categories, resolution, xlim)
+        for names in choose_effects(fits, effects)
+    ]
+    if prior:
+        fits = {key: each if each.prior_only else each.prior_fit() for key, each in fits.items()}
+    wording = Labels(labels, {".value": prediction.axis_name(first)}).as_dict()
+
+    def draw(effect: Effect, where: Any, heading: str | None) -> Figure:
+        draws = prediction.draws(fits, effect, spaghetti if effect.is_continuous else None)
+        shared: dict[str, Any] = {"color": effect.color, "col": effect.col, "row": effect.row, "ncols": ncols}
+        shared |= {"width": width, "point": point, "interval": interval, "reference": reference}
+        shared |= {"ax": where, "labels": wording, "title": heading}
+        if points:
+            shared |= {"data": effect.observations(fits), "response": ".observed"}
+        if not effect.is_continuous:
+            return plot_intervals(draws, effect.x, ".value", vertical=True, limits=ylim, **shared)
+        if band is not None:
+            shared |= {"band": prediction.of_new_responses().draws(fits, effect), "band_width": band}
+        return plot_ribbons(
+            draws, effect.x, ".value", spaghetti=spaghetti, annotate=annotate, xlim=xlim, ylim=ylim, **shared
+        )
+
+    if len(chosen) == 1:
+        return draw(chosen[0], ax, title)
+    counts = [effect.count for effect in chosen]
+    a_row_each = len(set(counts)) == 1 and counts[0] > 1
+    layout = Panels(ax, sum(counts), ncols or (counts[0] if a_row_each else None), title=title)
+    for effect, axes in zip(chosen, np.split(np.array(layout.axes), np.cumsum(counts)[:-1]), strict=True):
+        draw(effect, axes, None if layout.is_own else title)
+    return layout.figure
