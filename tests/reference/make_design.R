@@ -16,7 +16,7 @@ CHOSEN <- c(
   "x:z:w + g:f + w:x + z", "f/x", "x - 1 + 1", "(x + z):(f + g)", "(x + z)/g", "f/g/x", "(x + f + flag)^2 - x:f",
   "0 + Intercept + g", "0 + Intercept + x * f", ". - fruit - o - dose",
   # Text, ordered and logical columns
-  "fruit", "0 + fruit:x", "o * g", "0 + o:x", "0 + flag", "flag:x", "I(!flag) + I(x > 0 & z < 4) + I(k == 2 | w >= 15)",
+  "fruit", "0 + fruit:x", "o * g", "0 + o:x", "0 + flag", "flag:x", "I(!flag) + I(x > 0 & z < 4) + I(k != 2) + I(w >= 15)",
   # Making factors
   "factor(k, levels = c(10, 2, 5))", 'factor(fruit, levels = c("cherry", "apple", "Banana"))',
   'factor(k, labels = c("few", "some", "many"))', "factor(dose)", "0 + factor(k / 3)", "factor(k * 10000)",
