@@ -17,8 +17,9 @@ def finite(values: ArrayLike) -> NDArray[np.float64]:
 
 
 def bulk(values: NDArray[np.float64]) -> tuple[float, float]:
-    """The range of the draws, less far outliers in the last half percent of each tail, which would flatten the rest."""
-    first, lower, upper, last = np.quantile(values, [0.005, 0.25, 0.75, 0.995])
+    """The range of the draws, less far outliers in the last percent of each tail, which would flatten the rest."""
+    first, lower = np.quantile(values, [0.01, 0.25], method="lower")
+    upper, last = np.quantile(values, [0.75, 0.99], method="higher")
     reach = 3 * (upper - lower)
     return max(values.min(), min(first, lower - reach)), min(values.max(), max(last, upper + reach))
 

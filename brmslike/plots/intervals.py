@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from brmslike.results.fit import Fit
 
 _ROLES = {".model": ("color", "col", "row"), ".category": ("color", "col", "row"), ".variable": ("col", "row", "color")}
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples scatter evenly, and the same way every time
 
 
 def plot_intervals(
@@ -110,7 +111,7 @@ def plot_intervals(
                 marks.draw_intervals(axes, part[".place"] + offset, part, long.value, colour, vertical)
             if len(part) and points is not None:
                 seen = select(select(points, cell), {color: level})
-                jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(seen)) / (len(scale) if keyed else 1)
+                jitter = 0.4 * (np.arange(len(seen)) * _GOLDEN % 1 - 0.5) / (len(scale) if keyed else 1)
                 xy = (seen[".place"] + offset + jitter, seen[response])
                 marks.draw_points(axes, *(xy if vertical else xy[::-1]), colour if color else GREY)
         marks.name_ticks(axes, ticks, vertical)

@@ -127,7 +127,7 @@ def point_names(data: pd.DataFrame, annotate: Mapping[str, Any]) -> pd.Series:
 
 
 def name_points(ax: Axes, x: ArrayLike, y: ArrayLike, texts: Sequence[Any]) -> None:
-    """Write beside each point, towards the panel's middle, stepping clear of the names already written.
+    """Ring each point and write beside it, towards the panel's middle and clear of the other names.
 
     Call it once the limits are final.
     """
@@ -139,7 +139,7 @@ def name_points(ax: Axes, x: ArrayLike, y: ArrayLike, texts: Sequence[Any]) -> N
     for text, point, place in zip(texts, np.column_stack([x, y]), places, strict=True):
         across, up = np.where(place < middle, 1, -1)
         half = 0.3 * SMALL_SIZE * len(str(text))
-        centre, height = place * points_per_pixel + (across * (5 + half), 0)
+        centre, height = place * points_per_pixel + (across * (7 + half), 0)
         shift = 0
         while any(abs(centre - c) < half + h and abs(height + shift - b) < SMALL_SIZE + 2 for c, h, b in taken):
             shift += 3 * up
@@ -148,11 +148,13 @@ def name_points(ax: Axes, x: ArrayLike, y: ArrayLike, texts: Sequence[Any]) -> N
         ax.annotate(
             literal(text),
             tuple(point),
-            (across * 5, shift),
+            (across * 7, shift),
             textcoords="offset points",
             ha="left" if across > 0 else "right",
             va="center",
             fontsize=SMALL_SIZE,
             color=INK,
+            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8},
             arrowprops=leader if shift else None,
         ).set_in_layout(False)
+    ax.scatter(x, y, s=55, facecolors="none", edgecolors=INK, linewidths=0.8, zorder=3.5)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import ceil
 from typing import TYPE_CHECKING, Any
@@ -158,7 +158,7 @@ def select(table: pd.DataFrame, cell: dict[Any, Any]) -> pd.DataFrame:
     return table
 
 
-def assign_roles(table: pd.DataFrame, roles: dict[str, Any], preferences: dict[str, Sequence[str]]) -> list[Any]:
+def assign_roles(table: pd.DataFrame, roles: dict[str, Any], preferences: Mapping[str, Sequence[str]]) -> list[Any]:
     """Give models, variables and categories, which must never be pooled, the first free role that suits them."""
     roles = dict(roles)
     for name, suitable in preferences.items():

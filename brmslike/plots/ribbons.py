@@ -104,8 +104,9 @@ def plot_ribbons(
     summary = summarise(table, long.value, shown, point, interval, width).sort_values(x)
     lines = None if spaghetti is None else _some_draws(table, spaghetti, shown)
     if band is not None:
-        behind = gather(band, None, shown)
-        band = summarise(behind.table, behind.value, shown, point, interval, band_width).sort_values(x)
+        behind = gather(band, None, [x])
+        apart = [name for name in shown if name in behind.table]
+        band = summarise(behind.table, behind.value, apart, point, interval, band_width).sort_values(x)
     scale = marks.colour_scale(summary, color)
     levels = {name: levels_of(summary[name]) for name in shown[1:] if name not in (None, x)}
     points = marks.observations(data, response, [x], levels)

@@ -71,5 +71,6 @@ class Labels:
 def _short(level: Any) -> str:
     if not isinstance(level, float | np.floating):
         return str(level)
-    whole_digits = len(f"{abs(level):.0f}")
-    return f"{0.0 if abs(level) < 1e-12 else level:.{max(3, whole_digits + 1)}g}"
+    number = round(float(level), 12) + 0.0  # the mean of a centred column is 0, not -1e-17
+    whole_digits = len(f"{abs(number):.0f}")
+    return f"{number:.{max(3, whole_digits + 1)}g}"
