@@ -1,0 +1,1 @@
+"""R's formula grammar and term algebra. Text is parsed, never evaluated as Python."""

@@ -1,0 +1,74 @@
+"""Taking in the user's table: its form, its columns' names and its incomplete rows."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.columns import missing_in
+from brmslike.errors import BrmslikeError, listing, suggestion, warn
+from brmslike.formula.syntax import Name
+
+_SEPARATORS = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars"}
+
+
+def as_table(data: Any) -> pd.DataFrame:
+    """A DataFrame of our own, from a pandas, Polars or Arrow table or a dict of columns."""
+    if isinstance(data, Mapping):
+        try:
+            data = pd.DataFrame(dict(data), index=None if any(map(np.ndim, data.values())) else [0])
+        except (ValueError, TypeError) as error:
+            raise BrmslikeError(f"the dict does not make a table: {error}") from error
+    elif not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    if not isinstance(data, pd.DataFrame):
+        hint = " To use a file, read it first, as with pandas.read_csv." if isinstance(data, str) else ""
+        raise BrmslikeError(f"the data must be a table or a dict of columns, not a {type(data).__name__}.{hint}")
+    if len(data) == 0:
+        raise BrmslikeError("the table has no rows.")
+    return data.set_axis([str(name) for name in data.columns], axis="columns")  # pandas copies on write
+
+
+def require_column(table: pd.DataFrame, node: Name) -> None:
+    if node.name not in table.columns:
+        raise node.error(f"the table has no column {node.name!r}.{_why_absent(table, node.name)}")
+    if not isinstance(table.columns.get_loc(node.name), int):
+        raise node.error(f"the table has several columns named {node.name!r}. Rename or drop all but one.")
+
+
+def _why_absent(table: pd.DataFrame, name: str) -> str:
+    if name in table.index.names:
+        return " It is in the table's index: call reset_index() first."
+    for separator, word in _SEPARATORS.items():
+        for header in table.columns:
+            if separator in header and name in [part.strip('" ') for part in header.split(separator)]:
+                return f" Its header is joined by {word}: read the file with sep={separator!r}."
+    top = table.head(10).reset_index(drop=isinstance(table.index, pd.RangeIndex), allow_duplicates=True)
+    cells = [cell for cell in top.to_numpy(object).ravel() if isinstance(cell, str)]
+    if any(name in cell.split(separator) for cell in cells for separator in _SEPARATORS):
+        return " That name stands in one of the first rows: read the file with skiprows= to pass over its title."
+    return suggestion(name, table.columns)
+
+
+def complete_rows(table: pd.DataFrame, columns: Iterable[str], *, quiet: bool = False) -> np.ndarray:
+    """Which rows have a value in every one of the columns. Warns of the rest."""
+    complete = np.ones(len(table), dtype=bool)
+    counts = []
+    for name in columns:
+        missing = missing_in(table[name])
+        if missing.any():
+            complete &= ~missing
+            counts.append(f"{name}: {missing.sum():,}")
+    by_column = f"missing values by column: {', '.join(counts)}"
+    if not complete.any():
+        raise BrmslikeError(f"no row is complete ({by_column}).")
+    if counts and not quiet:
+        warn(f"{(~complete).sum():,} of {len(table):,} rows are incomplete and left out ({by_column}).")
+    return complete
+
+
+def name_rows(index: pd.Index, mask: np.ndarray) -> str:
+    """Words for the marked rows, by their labels in the table."""
+    labels = index[np.broadcast_to(mask, len(index))].tolist()
+    return f"row{'s' if len(labels) > 1 else ''} {listing(labels, 5)}"

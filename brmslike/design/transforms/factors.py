@@ -1,0 +1,157 @@
+"""Functions that give factors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from brmslike import limits
+from brmslike.design import arithmetic
+from brmslike.design.values import Factor, Value, label_of
+from brmslike.errors import suggestion
+from brmslike.formula.syntax import Call, Name, Node, Text
+
+if TYPE_CHECKING:
+    from brmslike.design.scope import Scope
+
+CONTRASTS = ("treatment", "sum", "helmert", "poly")
+
+
+def _declared(scope: Scope, node: Node) -> Factor:
+    """The user has said that these values are levels, whatever they look like."""
+    return replace(scope.factor(node), doubt="")
+
+
+def _factor(scope: Scope, call: Call) -> Value:
+    arguments = call.bind("x", "levels", "labels", "ordered")
+    factor = _declared(scope, arguments["x"])
+    if (levels := scope.option(arguments, "levels", list)) is not None:
+        factor = factor.with_levels(list(dict.fromkeys(map(label_of, levels))))
+    elif "labels" in arguments:
+        factor = scope.on_training_levels(arguments["x"], factor)
+    ordered = scope.option(arguments, "ordered", bool, factor.ordered or call.function.endswith("ordered"))
+    return _relabelled(scope, arguments, replace(factor, ordered=ordered))
+
+
+def _relabelled(scope: Scope, arguments: dict[str, Node], factor: Factor) -> Factor:
+    if (labels := scope.option(arguments, "labels", list)) is None:
+        return factor
+    if len(labels) != len(factor.levels):
+        raise arguments["labels"].error(f"there are {len(factor.levels)} levels but {len(labels)} labels.")
+    labels = list(map(label_of, labels))
+    return replace(factor, levels=tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+
+
+def _with_baseline(scope: Scope, call: Call, factor: Factor, reference: Node, *, by_position: bool) -> Factor:
+    def learn() -> str:
+        wanted, levels = scope.constant(reference), factor.used_levels()
+        if by_position and isinstance(wanted, float) and wanted in range(1, len(levels) + 1):
+            return levels[int(wanted) - 1]
+        if label_of(wanted) not in levels:
+            raise reference.error(f"there is no level {label_of(wanted)!r}.{suggestion(wanted, levels)}")
+        return label_of(wanted)
+
+    return factor.with_levels(list(dict.fromkeys([scope.remember("baseline", call, learn), *factor.levels])))
+
+
+def _relevel(scope: Scope, call: Call) -> Value:
+    arguments = call.bind("x", "ref", required=2)
+    factor = _declared(scope, arguments["x"])
+    if factor.ordered:
+        raise call.error("an ordered factor has no baseline to move. Use indicator(f, reference = ).")
+    return _with_baseline(scope, call, factor, arguments["ref"], by_position=True)
+
+
+def _indicator(scope: Scope, call: Call) -> Value:
+    arguments = call.bind("x", "reference")
+    factor = replace(_declared(scope, arguments["x"]), coding="treatment")
+    if "reference" not in arguments:
+        return factor
+    return _with_baseline(scope, call, factor, arguments["reference"], by_position=False)
+
+
+def _contrast(scope: Scope, call: Call) -> Value:
+    arguments = call.bind("object", "contr", required=2)
+    node = arguments["contr"]
+    kind = (node.name if isinstance(node, Name) else node.value if isinstance(node, Text) else "").removeprefix("contr.")
+    if kind not in CONTRASTS:
+        raise node.error(f"these contrasts are not supported.{suggestion(node, ['contr.' + c for c in CONTRASTS])}")
+    return replace(_declared(scope, arguments["object"]), coding=kind)
+
+
+def crossed(factors: list[Factor], separator: str) -> Factor:
+    """The combinations that occur, the first factor varying slowest."""
+    cells, codes = np.unique(np.column_stack([factor.codes for factor in factors]), axis=0, return_inverse=True)
+    parts = [[factor.levels[code] for factor, code in zip(factors, cell, strict=True)] for cell in cells]
+    return Factor(codes.ravel(), tuple(separator.join(labels) for labels in parts))
+
+
+def _interaction(scope: Scope, call: Call) -> Value:
+    separator = scope.option(call.options("sep", "drop"), "sep", str, ".")
+    if not call.positional():
+        raise call.error("interaction() needs factors.")
+    factors = [scope.on_training_levels(node, _declared(scope, node)) for node in reversed(call.positional())]
+    cells = crossed(factors, "\0")
+    levels = tuple(separator.join(reversed(level.split("\0"))) for level in cells.levels)
+    if len(set(levels)) < len(levels):
+        raise call.error(f"different combinations get the same name. Choose another sep than {separator!r}.")
+    return replace(cells, levels=levels)
+
+
+def _cut(scope: Scope, call: Call) -> Value:
+    arguments = call.bind("x", "breaks", "labels", "include.lowest", "right", "dig.lab", "ordered_result", required=2)
+    x = scope.numbers(arguments["x"])
+    breaks = np.array(scope.remember("breaks", call, lambda: _breaks(scope, arguments, x).tolist()))
+    right, closed = scope.option(arguments, "right", bool, True), scope.option(arguments, "include.lowest", bool, False)
+    codes = np.searchsorted(breaks, x, side="left" if right else "right") - 1
+    if closed:
+        codes[x == breaks[0 if right else -1]] = 0 if right else len(breaks) - 2
+    codes[codes > len(breaks) - 2] = -1
+
+    for digits in range(int(np.clip(scope.option(arguments, "dig.lab", float, 3), 1, 17)), 18):
+        ends = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    levels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+    if closed and right:
+        levels[0] = "[" + levels[0][1:]
+    elif closed:
+        levels[-1] = levels[-1][:-1] + "]"
+    factor = Factor(codes, tuple(levels), scope.option(arguments, "ordered_result", bool, False))
+    return _relabelled(scope, arguments, factor)
+
+
+def _breaks(scope: Scope, arguments: dict[str, Node], x: np.ndarray) -> np.ndarray:
+    breaks = np.sort(np.asarray(scope.number_list(arguments, "breaks")))
+    if len(breaks) == 1 and 2 <= breaks[0] <= limits.COLUMNS:  # a count of equal intervals, the outer two widened
+        breaks = np.linspace(x.min(), x.max(), int(breaks[0]) + 1)
+        breaks[[0, -1]] += np.ptp(x) * np.array([-0.001, 0.001])
+    if len(breaks) < 2 or not (np.diff(breaks) > 0).all():
+        raise arguments["breaks"].error("cut() needs distinct breaks, or a count of at least 2 and values that vary.")
+    return breaks
+
+
+def _ifelse(scope: Scope, call: Call) -> Value:
+    test, *branches = arithmetic.function_arguments(call)
+    chosen, values = scope.numbers(test) != 0, [scope.value(node) for node in branches]
+    if any(isinstance(value, Factor | str) for value in values):
+        pairs = zip(branches, values, strict=True)
+        labels = [value if isinstance(value, str) else scope.factor(node).labels() for node, value in pairs]
+        return Factor.of(np.where(chosen, *labels).astype(object))
+    are_boolean = all(isinstance(value, np.ndarray) and value.dtype == bool for value in values)
+    return np.where(chosen, *map(scope.operand, branches)).astype(bool if are_boolean else float)
+
+
+TRANSFORMS: dict[str, Callable[[Scope, Call], Value]] = {
+    **dict.fromkeys(["factor", "as.factor", "ordered", "as.ordered"], _factor),
+    "relevel": _relevel,
+    "index": lambda scope, call: replace(_declared(scope, call.bind("x")["x"]), coding="index"),
+    "indicator": _indicator,
+    "C": _contrast,
+    "interaction": _interaction,
+    "cut": _cut,
+    "ifelse": _ifelse,
+}

@@ -1,0 +1,31 @@
+"""The parts of brms's formula syntax that brmslike refuses by name."""
+
+from collections.abc import Iterable
+
+from brmslike.errors import BrmslikeError, suggestion
+from brmslike.formula.syntax import Call
+
+FEATURES = {
+    **dict.fromkeys(["ar", "ma", "arma", "cosy", "unstr", "sar", "car", "fcor"], "autocorrelation terms"),
+    **dict.fromkeys(["mvbind", "cbind"], "multivariate responses (for counts, write y | trials(n))"),
+    "Surv": "Surv responses (write time | cens(censored))",
+    "me": "measurement error in predictors",
+    "mi": "imputation of missing values",
+    **dict.fromkeys(["mm", "mmc"], "multi-membership terms"),
+    **dict.fromkeys(["cs", "cse"], "category-specific effects"),
+    **dict.fromkeys(["t2", "te", "ti"], "tensor-product smooths (but it has s(x, z))"),
+    **dict.fromkeys(["nlf", "lf"], "nested non-linear formulas"),
+    "re": "group-level effects as predictors",
+}
+_WHOLE_TERMS = ("s", "gp", "mo", "offset", "gr")
+
+
+def refuse_call(call: Call, known: Iterable[str]) -> BrmslikeError:
+    if call.function in FEATURES:
+        return call.error(f"{call.function}() is not supported: brmslike has no {FEATURES[call.function]}.")
+    if call.function in _WHOLE_TERMS:
+        return call.error(f"{call.function}() is not supported here: it must be a term of its own in a linear formula.")
+    return call.error(
+        f"the function {call.function}() is not supported; compute it as a column of the table."
+        + suggestion(call.function.rpartition(".")[2], known)
+    )

@@ -1,0 +1,10 @@
+"""Sizes past which input is refused at once. docs/tables.md states them."""
+
+TEXT_LENGTH = 100_000  # characters in one formula, prior or hypothesis
+NESTING = 50  # brackets, calls and signs inside one another
+TERMS = 5_000  # of one formula, once expanded
+COLUMNS = 5_000  # of one design matrix
+CELLS = 500_000_000  # rows x columns of one design matrix: 4 GB
+CORRELATED_EFFECTS = 30  # varying coefficients that share one correlation matrix
+NONLINEAR_OPERATIONS = 500  # on parameters, in one non-linear expression
+STORED_VALUES = 1_000_000_000  # iterations x parameters of one fit: 8 GB

@@ -1,0 +1,144 @@
+"""Which prior each parameter gets, and the table that shows it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.names import brms_name
+from brmslike.errors import BrmslikeError, listing
+from brmslike.priors.density import FLAT, Density, read_density
+from brmslike.priors.distributions import DISTRIBUTIONS
+from brmslike.priors.prior import Prior
+
+UNIVARIATE = frozenset({*DISTRIBUTIONS, "flat", "constant"})
+_MOST_SHOWN = 25
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place for a prior: one parameter, or several that always share one."""
+
+    class_: str
+    coef: str = ""
+    label: str = ""  # the readable form of `coef`
+    term: str = ""
+    group: str = ""
+    dpar: str = ""
+    nlpar: str = ""
+    default: str = FLAT
+    default_is_own: bool = False  # not shared by its class
+    lb: float = -math.inf
+    ub: float = math.inf
+    accepts: frozenset[str] = UNIVARIATE
+
+    def address(self) -> str:
+        return Prior("", self.class_, self.coef, "", self.group, self.dpar, self.nlpar).address()
+
+    def is_addressed_by(self, prior: Prior) -> bool:
+        return (
+            (prior.class_, prior.dpar, prior.nlpar) == (self.class_, self.dpar, self.nlpar)
+            and prior.group in ("", self.group)
+            and _squeezed(prior.coef) in ("", _squeezed(self.coef), _squeezed(self.label))
+            and (not prior.term or _factors(prior.term) == _factors(self.term))
+        )
+
+
+def _squeezed(text: str) -> str:
+    return text.replace(" ", "").replace("'", '"')
+
+
+def _factors(term: str) -> list[str]:
+    """A term is the same in any order, and with or without index() or indicator()."""
+    parts = _squeezed(term).replace("`", "").split(":")
+    return sorted(part.partition("(")[2].split(",")[0].removesuffix(")") if part.startswith(("index(", "indicator(")) else part for part in parts)
+
+
+class _Choice(NamedTuple):
+    text: str
+    density: Density
+    source: str
+
+
+class Assignment:
+    """The user's priors, then a helper's, then brms's defaults, laid over a model's slots."""
+
+    def __init__(self, slots: Sequence[Slot], user: Sequence[Prior], suggested: Sequence[Prior] = ()) -> None:
+        self.slots = slots
+        self._matches: dict[Slot, list[tuple[Prior, str]]] = {}
+        for source, priors in (("user", user), ("default", suggested)):
+            for prior in sorted(priors, key=_specificity, reverse=True):
+                for slot in self._slots_of(prior):
+                    self._matches.setdefault(slot, []).append((prior, source))
+        self._choices = {slot: _choose(slot, self._matches.get(slot, [])) for slot in slots}
+
+    def __getitem__(self, slot: Slot) -> Density:
+        return self._choices[slot].density
+
+    def text(self, slot: Slot) -> str:
+        return self._choices[slot].text
+
+    def _slots_of(self, prior: Prior) -> list[Slot]:
+        found = [slot for slot in self.slots if slot.is_addressed_by(prior)]
+        if not found:
+            near = [slot for slot in self.slots if slot.class_ == prior.class_]
+            ordered = list(dict.fromkeys(slot.address() for slot in [*near, *self.slots]))
+            lines = "".join(f"\n    {address}" for address in ordered[:_MOST_SHOWN])
+            more = "\n    ... (get_prior lists them all)" if len(ordered) > _MOST_SHOWN else ""
+            terms = dict.fromkeys(slot.term for slot in near if slot.term)
+            of_terms = f"\n    or term= one of {listing(terms)}" if prior.term and terms else ""
+            raise BrmslikeError(f"{prior!r} matches no parameter of this model. It could match:{lines}{more}{of_terms}")
+        # Levels "a b" and "ab" differ only by a space: there the exact spelling decides.
+        return [slot for slot in found if slot.label == prior.coef != ""] or (
+            [slot for slot in found if slot.coef == prior.coef != ""] or found
+        )
+
+    def table(self) -> pd.DataFrame:
+        """One row for each class, group and coefficient, with the prior that holds there."""
+        rows = {}
+        for slot in self.slots:
+            matches = self._matches.get(slot, [])
+            shared = FLAT if slot.default_is_own else slot.default
+            group = replace(slot, coef="", label="", term="", default=shared, default_is_own=False)
+            for level in (replace(group, group=""), group, slot):
+                key = (level.class_, level.coef, level.group, level.dpar, level.nlpar)
+                if key not in rows:
+                    found = matches if level is slot else [m for m in matches if level.is_addressed_by(m[0])]
+                    text, density, source = _choose(level, found)
+                    lb, ub = (bound if math.isfinite(bound) else np.nan for bound in (density.lb, density.ub))
+                    rows[key] = (text, *key, lb, ub, source)
+        columns = ["prior", "class", "coef", "group", "dpar", "nlpar", "lb", "ub", "source"]
+        in_order = sorted(rows, key=lambda key: (key[3], key[4], brms_name(key[0]).casefold()))
+        return pd.DataFrame([rows[key] for key in in_order], columns=columns)
+
+
+def _specificity(prior: Prior) -> tuple[bool, bool, bool]:
+    return bool(prior.coef), bool(prior.term), bool(prior.group)
+
+
+def _choose(slot: Slot, matches: list[tuple[Prior, str]]) -> _Choice:
+    """`matches` come strongest first. The text and each bound come from the strongest prior that sets them."""
+    for (first, source), (second, other) in zip(matches, matches[1:], strict=False):  # noqa: RUF007
+        if source == other and _specificity(first) == _specificity(second):
+            raise BrmslikeError(f"two priors are for the same parameter: {first!r} and {second!r}. Keep one.")
+    winner, source = next(((p, s) for p, s in matches if p.text), (Prior(slot.default), "default"))
+    lb = next((p.lb for p, _ in matches if p.lb is not None), -math.inf)
+    ub = next((p.ub for p, _ in matches if p.ub is not None), math.inf)
+    density = read_density(winner.text).bounded(lb, ub).bounded(slot.lb, slot.ub)
+
+    where = f"{winner.text} for {slot.address()}"
+    if density.name not in slot.accepts:
+        raise BrmslikeError(f"{where} is not supported. That parameter takes {listing(sorted(slot.accepts), 20)}.")
+    if density.name not in UNIVARIATE and (math.isfinite(lb) or math.isfinite(ub)):
+        raise BrmslikeError(f"{where} cannot have bounds.")
+    if density.name == "horseshoe" and any(_specificity(winner)):
+        raise BrmslikeError("horseshoe() is for a whole class: leave out coef= and term=.")
+    if density.lb >= density.ub or (density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub):
+        raise BrmslikeError(f"{where} has no values within its bounds ({density.lb:g} to {density.ub:g}).")
+
+    is_own = slot.default_is_own or bool(winner.coef or winner.term) if slot.coef else bool(winner.group) == bool(slot.group)
+    has_own_bounds = any((p.coef or p.term) and s == "user" for p, s in matches)
+    return _Choice(winner.text, density, "user" if has_own_bounds else source if is_own else "(vectorized)")

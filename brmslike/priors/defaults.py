@@ -1,0 +1,37 @@
+"""brms's default priors that follow the data."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from brmslike.formula.syntax import format_number
+
+_LEAST_SCALE = 2.5
+_MAD_TO_SD = 1.4826
+
+
+class ResponseScale(NamedTuple):
+    """The response's median and spread on a link's scale, as brms rounds them."""
+
+    location: float = 0.0
+    scale: float = _LEAST_SCALE
+
+    @classmethod
+    def of(cls, y: np.ndarray, link: str, forward: Callable[[np.ndarray], np.ndarray]) -> "ResponseScale":
+        if link not in ("identity", "log", "inverse", "sqrt"):
+            return cls()
+        with np.errstate(all="ignore"):
+            linked = forward(np.where(y == 0, 0.1, y) if link in ("log", "inverse") else y)
+            median = float(np.median(linked))
+            spread = float(_MAD_TO_SD * np.median(np.abs(linked - median)))
+        if not np.isfinite(median + spread):
+            return cls()
+        return cls(round(median, 1), max(_LEAST_SCALE, round(spread, 1)))
+
+    def intercept_prior(self, mean_offset: float = 0.0) -> str:
+        return f"student_t(3, {format_number(self.location - mean_offset)}, {format_number(self.scale)})"
+
+    def spread_prior(self) -> str:
+        """For sigma and for every standard deviation."""
+        return f"student_t(3, 0, {format_number(self.scale)})"

@@ -1,0 +1,131 @@
+"""`prior()` and its bounded forms."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from brmslike.errors import BrmslikeError
+from brmslike.priors.density import read_density
+
+ADDRESS = ("class_", "coef", "term", "group", "dpar", "nlpar")
+
+
+@dataclass(frozen=True, repr=False)
+class Prior:
+    """A distribution and the parameters that it is for. Made by `prior()`."""
+
+    text: str
+    class_: str = "b"
+    coef: str = ""
+    term: str = ""
+    group: str = ""
+    dpar: str = ""
+    nlpar: str = ""
+    lb: float | None = None
+    ub: float | None = None
+
+    def address(self) -> str:
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in ADDRESS if getattr(self, name))
+
+    def __repr__(self) -> str:
+        bounds = "".join(f", {name}={value:g}" for name in ("lb", "ub") if (value := getattr(self, name)) is not None)
+        return f"prior({self.text!r}, {self.address()}{bounds})"
+
+    def __add__(self, other: "Priors") -> list["Prior"]:
+        return [self, *as_priors(other)]
+
+    def __radd__(self, other: "Priors") -> list["Prior"]:
+        return [*as_priors(other), self]
+
+
+type Priors = Prior | Iterable[Priors] | None
+
+
+def prior(
+    prior: str,
+    class_: str = "b",
+    coef: str | None = None,
+    term: str | None = None,
+    group: str | None = None,
+    dpar: str | None = None,
+    nlpar: str | None = None,
+    lb: float | None = None,
+    ub: float | None = None,
+) -> Prior:
+    """Set a prior, as brms's `set_prior` does.
+
+    Parameters
+    ----------
+    prior
+        A distribution in Stan's notation. `"flat"` is no prior at all; `""` sets only the bounds.
+    class_
+        The kind of parameter: `"b"`, `"Intercept"`, `"sigma"`, `"sd"`, `"cor"`, `"sds"`, ... See `get_prior`.
+    coef, term
+        One coefficient, or every coefficient of one term. `coef` beats `term`, which beats the class.
+    group, dpar, nlpar
+        The grouping factor, distributional parameter or non-linear parameter.
+    lb, ub
+        Bounds, which truncate the distribution.
+
+    Examples
+    --------
+    >>> prior("normal(0, 0.5)", coef="water", lb=0)
+    prior('normal(0, 0.5)', class_='b', coef='water', lb=0)
+    """
+    if not isinstance(prior, str):
+        raise BrmslikeError(f'a prior is text in Stan\'s notation, such as "normal(0, 1)", not a {type(prior).__name__}.')
+    text = prior.strip()
+    if text:
+        read_density(text)
+    address = [class_, coef, term, group, dpar, nlpar]
+    for name, value in zip(ADDRESS, address, strict=True):
+        if not isinstance(value, str | int | None):
+            raise BrmslikeError(f"{name}= takes one name, not {value!r}. Give one prior() for each.")
+    class_, coef, term, group, dpar, nlpar = ("" if value is None else str(value) for value in address)
+    lb, ub = _bound("lb", lb), _bound("ub", ub)
+    if lb is not None and ub is not None and lb >= ub:
+        raise BrmslikeError(f"lb ({lb:g}) must lie below ub ({ub:g}).")
+    return Prior(text, "cor" if class_ == "L" else class_, coef, term, group, "" if dpar == "mu" else dpar, nlpar, lb, ub)
+
+
+def _bound(name: str, value: object) -> float | None:
+    if value is None:
+        return None
+    if not isinstance(value, Real) or math.isnan(value):
+        raise BrmslikeError(f"{name} must be a number, not {value!r}.")
+    return float(value)
+
+
+def positive(distribution: str, class_: str = "b", **where: Any) -> Prior:
+    """A prior cut off below 0. Takes the keywords of `prior`.
+
+    Examples
+    --------
+    >>> positive("normal(0, 0.25)", coef="water")
+    prior('normal(0, 0.25)', class_='b', coef='water', lb=0)
+    """
+    return prior(distribution, class_, lb=0, **where)
+
+
+def negative(distribution: str, class_: str = "b", **where: Any) -> Prior:
+    """A prior cut off above 0. Takes the keywords of `prior`.
+
+    Examples
+    --------
+    >>> negative("normal(0, 0.25)", coef="shade")
+    prior('normal(0, 0.25)', class_='b', coef='shade', ub=0)
+    """
+    return prior(distribution, class_, ub=0, **where)
+
+
+def as_priors(priors: Priors) -> tuple[Prior, ...]:
+    """One prior, or lists of them, as a flat tuple."""
+    if priors is None:
+        return ()
+    if isinstance(priors, Prior):
+        return (priors,)
+    if isinstance(priors, str | dict) or hasattr(priors, "columns") or not isinstance(priors, Iterable):
+        raise BrmslikeError(f'prior= takes prior("normal(0, 1)", ...) or a list of them, not a {type(priors).__name__}.')
+    return tuple(one for item in priors for one in as_priors(item))
