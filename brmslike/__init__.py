@@ -1,0 +1,88 @@
+"""brms for Python: brms's formulas, priors and answers, on Bambi."""
+
+from brmslike.columns import bspline_basis, standardize, unstandardize
+from brmslike.datasets import has_real_table, load_data
+from brmslike.errors import BrmslikeError, BrmslikeWarning
+from brmslike.fitting import design_matrix, fit, fit_many, get_prior
+from brmslike.formula.formula import Formula, bf
+from brmslike.growth import von_bertalanffy
+from brmslike.information import cross_entropy, entropy, kl_divergence
+from brmslike.plots import (
+    conditional_effects,
+    plot_coefficients,
+    plot_compare,
+    plot_densities,
+    plot_influence,
+    plot_intervals,
+    plot_pairs,
+    plot_prior_posterior,
+    plot_ribbons,
+    plot_trace,
+    plot_trank,
+    pp_check,
+    subplots,
+)
+from brmslike.priors.prior import Prior, negative, positive, prior
+from brmslike.results.comparison import loo_compare, model_weights
+from brmslike.results.criteria import Criterion
+from brmslike.results.fit import Fit, load
+from brmslike.results.summary import Summary
+from brmslike.tidy import (
+    average_comparisons,
+    average_predictions,
+    average_slopes,
+    compare_levels,
+    data_grid,
+    point_interval,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BrmslikeError",
+    "BrmslikeWarning",
+    "Criterion",
+    "Fit",
+    "Formula",
+    "Prior",
+    "Summary",
+    "average_comparisons",
+    "average_predictions",
+    "average_slopes",
+    "bf",
+    "bspline_basis",
+    "compare_levels",
+    "conditional_effects",
+    "cross_entropy",
+    "data_grid",
+    "design_matrix",
+    "entropy",
+    "fit",
+    "fit_many",
+    "get_prior",
+    "has_real_table",
+    "kl_divergence",
+    "load",
+    "load_data",
+    "loo_compare",
+    "model_weights",
+    "negative",
+    "plot_coefficients",
+    "plot_compare",
+    "plot_densities",
+    "plot_influence",
+    "plot_intervals",
+    "plot_pairs",
+    "plot_prior_posterior",
+    "plot_ribbons",
+    "plot_trace",
+    "plot_trank",
+    "point_interval",
+    "positive",
+    "pp_check",
+    "prior",
+    "standardize",
+    "subplots",
+    "unstandardize",
+    "von_bertalanffy",
+]

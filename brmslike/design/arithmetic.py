@@ -62,7 +62,11 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["|", "||"], lambda m, a, b: m.neq(a, 0) | m.neq(b, 0)),
 }
 
-UNARY_OPERATORS: dict[str, Callable[..., Any]] = {"+": lambda m, x: x, "-": lambda m, x: -x, "!": lambda m, x: m.eq(x, 0)}
+UNARY_OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": lambda m, x: x,
+    "-": lambda m, x: -x,
+    "!": lambda m, x: m.eq(x, 0),
+}
 
 _SHARED_NAMES = "exp expm1 log2 log10 log1p sqrt square abs sign floor ceil trunc sin cos tan sinh cosh tanh erf erfc"
 

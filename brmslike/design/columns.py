@@ -96,4 +96,6 @@ def warn_of_near_duplicates(name: str, levels: list[str]) -> None:
     for level in levels:
         spellings[" ".join(level.split()).casefold()].append(level)
     if alike := [level for group in spellings.values() if len(group) > 1 for level in group]:
-        warn(f"the column {name!r} has levels that differ only in case or spaces, and are kept apart: {listing(alike)}.")
+        warn(
+            f"the column {name!r} has levels that differ only in case or spaces, and are kept apart: {listing(alike)}."
+        )

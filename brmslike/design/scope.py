@@ -203,7 +203,7 @@ class Scope:
             return value.item()
         if isinstance(value, Vector | str):
             return list(value.items) if isinstance(value, Vector) else value
-        raise node.error("expected a constant here, such as 3, TRUE or \"a\".")
+        raise node.error('expected a constant here, such as 3, TRUE or "a".')
 
     def option[T](self, arguments: dict[str, Node], name: str, kind: type[T], default: Any = None) -> Any:
         """A call's constant argument, checked to be a float, bool, str or list."""

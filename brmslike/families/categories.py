@@ -48,6 +48,8 @@ FAMILIES = (
         response="ordinal",
         ordered_thresholds=True,
     ),
-    Family("sratio", PROBABILITY_LINKS[:-1], _NUMBERED, None, (_DISC,), log_density=_sratio_log_density, response="ordinal"),
+    Family(
+        "sratio", PROBABILITY_LINKS[:-1], _NUMBERED, None, (_DISC,), log_density=_sratio_log_density, response="ordinal"
+    ),
     Family("categorical", ("logit",), _NUMBERED, None, log_density=_categorical_log_density, response="nominal"),
 )

@@ -3,7 +3,18 @@
 import math
 from collections.abc import Callable
 
-from brmslike.families.family import ABOVE_ZERO, ANY_NUMBER, PHI, SHAPE, SIGMA, Family, OfResponse, Parameter, Support, Values
+from brmslike.families.family import (
+    ABOVE_ZERO,
+    ANY_NUMBER,
+    PHI,
+    SHAPE,
+    SIGMA,
+    Family,
+    OfResponse,
+    Parameter,
+    Support,
+    Values,
+)
 from brmslike.families.links import POSITIVE, POSITIVE_LINKS, PROBABILITY_LINKS, REAL, REAL_LINKS, UNIT, log_normal_cdf
 from brmslike.lazy import Tensor, pm, pt
 
@@ -26,7 +37,9 @@ def _by_edge_terms(edge: OfResponse) -> TruncatedMean:
     return mean
 
 
-def _by_size_bias(log_mean: Callable[[Values], Tensor], tails: Callable[[Tensor, Values], tuple[Tensor, Tensor]]) -> TruncatedMean:
+def _by_size_bias(
+    log_mean: Callable[[Values], Tensor], tails: Callable[[Tensor, Values], tuple[Tensor, Tensor]]
+) -> TruncatedMean:
     """For a positive response, from the tails of the density proportional to y f(y)."""
 
     def mean(p: Values, lb: Tensor, ub: Tensor, log_mass: Tensor) -> Tensor:
@@ -164,7 +177,9 @@ gamma = Family(
     POSITIVE,
     log_cdf=lambda y, p: pt.log(pt.gammainc(p["shape"], y * p["shape"] / p["mu"])),
     log_ccdf=lambda y, p: pt.log(pt.gammaincc(p["shape"], y * p["shape"] / p["mu"])),
-    truncated_mean=_by_size_bias(lambda p: p.log("mu"), lambda y, p: _gamma_tails(p["shape"] + 1, y * p["shape"] / p["mu"])),
+    truncated_mean=_by_size_bias(
+        lambda p: p.log("mu"), lambda y, p: _gamma_tails(p["shape"] + 1, y * p["shape"] / p["mu"])
+    ),
 )
 
 exponential = Family(

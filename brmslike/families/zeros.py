@@ -61,7 +61,9 @@ def _without_zero(base: Family, later_events: OfValues) -> Family:
 
     return replace(
         base,
-        support=base.support._replace(wording="whole numbers from 1", contains=lambda y: (y > 0) & base.support.contains(y)),
+        support=base.support._replace(
+            wording="whole numbers from 1", contains=lambda y: (y > 0) & base.support.contains(y)
+        ),
         distribution=lambda p: 1 + pm.Poisson.dist(later_events(p)),
         mean=lambda p: pt.exp(p.log("mu") - log_positive(p)),
         log_density=lambda y, p: base.logp(y, p) - log_positive(p),
@@ -86,7 +88,10 @@ def _negbinomial_rate_after_first(p: Values) -> Tensor:
 
 
 FAMILIES = (
-    *(_with_zeros("zero_inflated", base) for base in (counts.poisson, counts.negbinomial, counts.binomial, continuous.beta)),
+    *(
+        _with_zeros("zero_inflated", base)
+        for base in (counts.poisson, counts.negbinomial, counts.binomial, continuous.beta)
+    ),
     _with_zeros("hurdle", _without_zero(counts.poisson, _poisson_rate_after_first)),
     _with_zeros("hurdle", _without_zero(counts.negbinomial, _negbinomial_rate_after_first)),
     _with_zeros("hurdle", continuous.gamma),

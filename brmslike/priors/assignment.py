@@ -54,7 +54,10 @@ def _squeezed(text: str) -> str:
 def _factors(term: str) -> list[str]:
     """A term is the same in any order, and with or without index() or indicator()."""
     parts = _squeezed(term).replace("`", "").split(":")
-    return sorted(part.partition("(")[2].split(",")[0].removesuffix(")") if part.startswith(("index(", "indicator(")) else part for part in parts)
+    return sorted(
+        part.partition("(")[2].split(",")[0].removesuffix(")") if part.startswith(("index(", "indicator(")) else part
+        for part in parts
+    )
 
 
 class _Choice(NamedTuple):
@@ -136,9 +139,13 @@ def _choose(slot: Slot, matches: list[tuple[Prior, str]]) -> _Choice:
         raise BrmslikeError(f"{where} cannot have bounds.")
     if density.name == "horseshoe" and any(_specificity(winner)):
         raise BrmslikeError("horseshoe() is for a whole class: leave out coef= and term=.")
-    if density.lb >= density.ub or (density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub):
+    if density.lb >= density.ub or (
+        density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub
+    ):
         raise BrmslikeError(f"{where} has no values within its bounds ({density.lb:g} to {density.ub:g}).")
 
-    is_own = slot.default_is_own or bool(winner.coef or winner.term) if slot.coef else bool(winner.group) == bool(slot.group)
+    is_own = (
+        slot.default_is_own or bool(winner.coef or winner.term) if slot.coef else bool(winner.group) == bool(slot.group)
+    )
     has_own_bounds = any((p.coef or p.term) and s == "user" for p, s in matches)
     return _Choice(winner.text, density, "user" if has_own_bounds else source if is_own else "(vectorized)")

@@ -35,6 +35,10 @@ class Density:
     lb: float = -math.inf
     ub: float = math.inf
 
+    def __str__(self) -> str:
+        bounds = f" in [{self.lb:g}, {self.ub:g}]" if math.isfinite(self.lb) or math.isfinite(self.ub) else ""
+        return f"{self.name}({', '.join(f'{x:g}' for x in self.arguments)})".removesuffix("()") + bounds
+
     def bounded(self, lb: float, ub: float) -> "Density":
         return replace(self, lb=max(self.lb, lb), ub=min(self.ub, ub))
 

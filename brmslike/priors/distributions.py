@@ -69,6 +69,11 @@ DISTRIBUTIONS = {
         "Beta", ("alpha", "beta"), ("alpha", "beta"), lambda a, b: (stats.beta, a, b), _beta_mode, lambda *_: (0.0, 1.0)
     ),
     "uniform": Distribution(
-        "Uniform", ("lower", "upper"), (), lambda a, b: (stats.uniform, a, b - a), lambda a, b: (a + b) / 2, lambda a, b: (a, b)
+        "Uniform",
+        ("lower", "upper"),
+        (),
+        lambda a, b: (stats.uniform, a, b - a),
+        lambda a, b: (a + b) / 2,
+        lambda a, b: (a, b),
     ),
 }

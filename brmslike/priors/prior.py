@@ -75,7 +75,9 @@ def prior(
     prior('normal(0, 0.5)', class_='b', coef='water', lb=0)
     """
     if not isinstance(prior, str):
-        raise BrmslikeError(f'a prior is text in Stan\'s notation, such as "normal(0, 1)", not a {type(prior).__name__}.')
+        raise BrmslikeError(
+            f'a prior is text in Stan\'s notation, such as "normal(0, 1)", not a {type(prior).__name__}.'
+        )
     text = prior.strip()
     if text:
         read_density(text)
@@ -87,7 +89,9 @@ def prior(
     lb, ub = _bound("lb", lb), _bound("ub", ub)
     if lb is not None and ub is not None and lb >= ub:
         raise BrmslikeError(f"lb ({lb:g}) must lie below ub ({ub:g}).")
-    return Prior(text, "cor" if class_ == "L" else class_, coef, term, group, "" if dpar == "mu" else dpar, nlpar, lb, ub)
+    return Prior(
+        text, "cor" if class_ == "L" else class_, coef, term, group, "" if dpar == "mu" else dpar, nlpar, lb, ub
+    )
 
 
 def _bound(name: str, value: object) -> float | None:
@@ -127,5 +131,7 @@ def as_priors(priors: Priors) -> tuple[Prior, ...]:
     if isinstance(priors, Prior):
         return (priors,)
     if isinstance(priors, str | dict) or hasattr(priors, "columns") or not isinstance(priors, Iterable):
-        raise BrmslikeError(f'prior= takes prior("normal(0, 1)", ...) or a list of them, not a {type(priors).__name__}.')
+        raise BrmslikeError(
+            f'prior= takes prior("normal(0, 1)", ...) or a list of them, not a {type(priors).__name__}.'
+        )
     return tuple(one for item in priors for one in as_priors(item))

@@ -1,0 +1,1 @@
+"""Everything after the fit: summaries, predictions, criteria, hypotheses and saved fits."""

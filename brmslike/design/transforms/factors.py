@@ -76,7 +76,9 @@ def _indicator(scope: Scope, call: Call) -> Value:
 def _contrast(scope: Scope, call: Call) -> Value:
     arguments = call.bind("object", "contr", required=2)
     node = arguments["contr"]
-    kind = (node.name if isinstance(node, Name) else node.value if isinstance(node, Text) else "").removeprefix("contr.")
+    kind = (node.name if isinstance(node, Name) else node.value if isinstance(node, Text) else "").removeprefix(
+        "contr."
+    )
     if kind not in CONTRASTS:
         raise node.error(f"these contrasts are not supported.{suggestion(node, ['contr.' + c for c in CONTRASTS])}")
     return replace(_declared(scope, arguments["object"]), coding=kind)

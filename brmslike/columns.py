@@ -1,0 +1,95 @@
+"""Helpers that prepare columns before a fit: standardising, and the book's B-spline basis."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.bases.splines import BSpline
+from brmslike.errors import BrmslikeError
+
+
+def standardize(x: Any, like: Any = None) -> Any:
+    """Subtract the mean and divide by the standard deviation (with n - 1), leaving missing values missing.
+
+    Parameters
+    ----------
+    x
+        A Series or array, or a DataFrame, whose numeric columns are standardised and whose others are kept.
+    like
+        Lends its mean and standard deviation, as the fitted data do to new values.
+
+    Examples
+    --------
+    >>> standardize([1, 2, 3]).tolist()
+    [-1.0, 0.0, 1.0]
+    """
+    return _rescale(x, x if like is None else like, forward=True)
+
+
+def unstandardize(z: Any, like: Any) -> Any:
+    """Undo `standardize`: multiply by the standard deviation of `like` and add its mean.
+
+    Examples
+    --------
+    >>> unstandardize([0, 1], like=[1, 2, 3]).tolist()
+    [2.0, 3.0]
+    """
+    return _rescale(z, like, forward=False)
+
+
+def _rescale(x: Any, like: Any, *, forward: bool) -> Any:
+    if isinstance(x, pd.DataFrame):
+        result = x.copy()
+        for name in x.select_dtypes("number", exclude="timedelta"):
+            if isinstance(like, pd.DataFrame) and name not in like:
+                raise BrmslikeError(f"like has no column {name!r}.")
+            result[name] = _rescale(x[name], like, forward=forward)
+        return result
+    if isinstance(like, pd.DataFrame):
+        if getattr(x, "name", None) not in like:
+            raise BrmslikeError("like is a table, so x must be a table, or a Series named as one of its columns.")
+        like = like[x.name]
+    known = _numbers(like)
+    known = known[~np.isnan(known)]
+    if len(known) < 2 or not np.isfinite(known).all() or np.ptp(known) == 0:
+        raise BrmslikeError(f"{_called(like)} cannot be standardised: that needs finite values that vary.")
+    mean, sd, values = known.mean(), known.std(ddof=1), _numbers(x)
+    values = (values - mean) / sd if forward else values * sd + mean
+    return pd.Series(values, x.index, name=x.name) if isinstance(x, pd.Series) else values
+
+
+def _called(x: Any) -> str:
+    return f"the column {x.name!r}" if getattr(x, "name", None) is not None else "this"
+
+
+def _numbers(x: Any) -> np.ndarray:
+    is_series = isinstance(x, pd.Series)
+    if (x.dtype if is_series else np.asarray(x).dtype).kind in "biufO":
+        try:
+            return x.to_numpy(float, na_value=np.nan) if is_series else np.asarray(x, dtype=float)
+        except (TypeError, ValueError):
+            pass
+    raise BrmslikeError(f"{_called(x)} does not hold numbers.")
+
+
+def bspline_basis(x: Any, knots: int, degree: int = 3, like: Any = None) -> pd.DataFrame:
+    """The B-spline basis of *Statistical Rethinking*, indexed by `x`. In a formula it is `bspline(x, knots)`.
+
+    Parameters
+    ----------
+    knots
+        How many knots, both ends included, stand at evenly spaced quantiles. There are `knots + degree - 1` columns.
+    like
+        Lends its quantiles, as the fitted data do to a grid.
+
+    Examples
+    --------
+    >>> bspline_basis(range(100), knots=5).shape
+    (100, 7)
+    """
+    values, training = _numbers(x), _numbers(x if like is None else like)
+    if values.ndim != 1 or not (np.isfinite(values).all() and np.isfinite(training).all()):
+        raise BrmslikeError("bspline_basis() takes one column of finite numbers. Drop missing values first.")
+    matrix = BSpline.on_quantiles(training, knots, degree).matrix(values)
+    return pd.DataFrame(matrix, pd.Index(values, name=getattr(x, "name", None)), range(1, matrix.shape[1] + 1))

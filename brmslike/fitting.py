@@ -1,0 +1,225 @@
+"""The ways in: `fit`, `fit_many`, `get_prior` and `design_matrix`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sized
+from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import repeat
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.scope import Scope, columns_of
+from brmslike.design.table import as_table, complete_rows, require_column
+from brmslike.errors import BrmslikeError
+from brmslike.families import find_family
+from brmslike.formula.formula import Formula
+from brmslike.formula.parser import parse
+from brmslike.formula.syntax import Unary
+from brmslike.jobs import run_jobs
+from brmslike.priors.prior import Priors, as_priors
+from brmslike.results.draws import names_of
+from brmslike.results.fit import Fit, load, sampled
+from brmslike.results.storage import FilePath
+from brmslike.sampling.settings import Settings, seed_sequence
+from brmslike.specification.predictors import other_columns, read_side
+from brmslike.specification.specification import ModelCall, Specification, Template, as_formula
+
+
+def fit(
+    formula: str | Formula | Template,
+    data: Any = None,
+    family: str = "gaussian",
+    prior: Priors = None,
+    *,
+    link: str | None = None,
+    chains: int = 4,
+    iter: int = 2000,
+    warmup: int | None = None,
+    cores: int | None = None,
+    seed: int | None = None,
+    init: Any = None,
+    control: Mapping[str, float] | None = None,
+    sample_prior: str = "no",
+    algorithm: str = "auto",
+    file: FilePath | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Fit a Bayesian regression model, as brms's `brm` does.
+
+    Parameters
+    ----------
+    formula
+        Text in R's notation, or the result of `bf` or `von_bertalanffy`.
+    data
+        A pandas, Polars or Arrow table, or a dict of columns. It is never changed. Priors alone need none.
+    family, link
+        brms's names.
+    prior
+        One `prior()` or a list. What they leave out gets brms's default.
+    chains, iter, warmup
+        `iter` includes the warmup, which is half of it unless given.
+    cores
+        How many chains run at once; all that the machine allows unless given. It does not change the draws.
+    seed
+        The same seed gives the same draws.
+    init
+        0, a radius on the unconstrained scale, starting values by name, or a list of those for each chain.
+    control
+        `adapt_delta` and `max_treedepth`.
+    sample_prior
+        `"no"`, `"yes"` (both sets of draws) or `"only"`.
+    algorithm
+        `"auto"` draws independently where it can: for Gaussian linear models and for priors. `"nuts"` always runs
+        chains, as does any `control` or `init`.
+    file
+        Save the fit there. If the file holds a fit of the same model, data and settings, return that instead.
+    progress
+        Show a bar at once (True) or never (False). By default it shows once a fit has taken two seconds.
+
+    Examples
+    --------
+    >>> from brmslike import load_data
+    >>> fit("blooms ~ water + shade", load_data("tulips"), seed=1).fixef().index.tolist()
+    ['Intercept', 'water', 'shade']
+    """
+    settings = Settings(chains, iter, warmup, seed, init, control, sample_prior, algorithm, cores, progress)
+    spec = _specify(ModelCall(as_formula(formula), family, link, as_priors(prior)), data)
+    if file is None:
+        return sampled(spec, settings)
+    if Path(file).exists():
+        if _is_same(saved := load(file), spec, settings):  # a file that is no fit raises, and so is not overwritten
+            return Fit(spec, settings, saved.samples)
+    elif not Path(file).resolve().parent.is_dir():
+        raise BrmslikeError(f"the folder of {str(file)!r} does not exist.")
+    result = sampled(spec, settings)
+    result.save(file)
+    return result
+
+
+def _specify(call: ModelCall, data: Any) -> Specification:
+    if data is not None:
+        return Specification(call, as_table(data))
+    # The stand-in response is one that leaves the default priors at student_t(3, 0, 2.5).
+    family, link = find_family(call.family, call.link)
+    formula = call.formula if isinstance(call.formula, Formula) else call.formula.formula(family, link)
+    value = next(y for y in (float(link != "identity"), 1.0, 0.5) if family.support.contains(np.array(y)))
+    table = pd.DataFrame({name.name: [value] for name in formula.response.names()}, index=[0])
+    try:
+        return Specification(replace(call, has_table=False), table)
+    except BrmslikeError as error:
+        raise BrmslikeError(f"no data were given, and {error}") from None
+
+
+def _is_same(saved: Fit, spec: Specification, settings: Settings) -> bool:
+    """Equal structure and equal inputs mean an equal posterior."""
+    old = saved.specification
+    return (
+        replace(saved.settings, cores=settings.cores, progress=settings.progress) == settings
+        and old.structure == spec.structure
+        and names_of(old.variables) == names_of(spec.variables)
+        and all(np.array_equal(old.inputs[key], value) for key, value in spec.inputs.items())
+        and all(np.array_equal(old.populations[key].means, new.means) for key, new in spec.populations.items())
+    )
+
+
+class _Job(NamedTuple):
+    call: ModelCall
+    data: Any
+    settings: Settings
+    reduce: Callable[[Fit], Any] | None
+
+
+def _run(job: _Job) -> tuple[Any, str]:
+    result = Fit.sample(Specification(job.call, as_table(job.data)), job.settings)
+    return result if job.reduce is None else job.reduce(result), result.trouble
+
+
+def fit_many(
+    formula: str | Formula | Template,
+    data: Any = None,
+    family: str = "gaussian",
+    prior: Priors = None,
+    *,
+    tables: Iterable[Any] | None = None,
+    priors: Iterable[Priors] | None = None,
+    reduce: Callable[[Fit], Any] | None = None,
+    executor: Executor | None = None,
+    link: str | None = None,
+    **settings: Any,
+) -> list[Any]:
+    """Fit one model to many tables, or under many priors, and return the results in order.
+
+    Parameters
+    ----------
+    data, prior
+        What all the fits share.
+    tables, priors
+        What varies: one item for each fit. Given both, they are taken in pairs. Generators are read as needed.
+    reduce
+        Turns each fit into what you want to keep of it, so that memory stays flat.
+    executor
+        Any `concurrent.futures` executor, such as `dask.distributed.Client().get_executor()`. It does not change
+        the results.
+    **settings
+        Those of `fit`. Each fit gets its own seed, derived from `seed`.
+
+    Examples
+    --------
+    >>> tables = ({"y": np.random.default_rng(i).normal(size=20)} for i in range(3))
+    >>> fit_many("y ~ 1", tables=tables, reduce=lambda m: m.nobs, seed=1)
+    [20, 20, 20]
+    """
+    if (tables is None) == (data is None) or (tables is None and priors is None):
+        raise BrmslikeError("fit_many needs tables=, or data= with priors=.")
+    if isinstance(tables, Mapping | pd.DataFrame) or isinstance(priors, Mapping):
+        raise BrmslikeError("tables= and priors= take a list or a generator, with one item for each fit.")
+    base, call = Settings().updated(**settings), ModelCall(as_formula(formula), family, link, as_priors(prior))
+    sizes = {len(items) for items in (tables, priors) if isinstance(items, Sized)}
+    if len(sizes) > 1:
+        raise BrmslikeError("tables= and priors= are taken in pairs, so they need the same length.")
+    paired = zip(
+        repeat(data) if tables is None else tables,
+        repeat(None) if priors is None else priors,
+        strict=data is None and priors is not None,
+    )
+    seeds = np.random.default_rng(seed_sequence(base.seed))
+    jobs = (
+        _Job(
+            replace(call, priors=call.priors + as_priors(own)),
+            table,
+            replace(base, seed=int(seeds.integers(2**32)), progress=False),
+            reduce,
+        )
+        for table, own in paired
+    )
+    return run_jobs(_run, jobs, max(sizes, default=None), executor, base.progress)
+
+
+def get_prior(
+    formula: str | Formula | Template, data: Any, family: str = "gaussian", *, link: str | None = None
+) -> pd.DataFrame:
+    """Every parameter that can take a prior, with its default."""
+    return _specify(ModelCall(as_formula(formula), family, link), data).priors.table()
+
+
+def design_matrix(formula: str | Formula, data: Any) -> pd.DataFrame:
+    """The population-level columns of a linear formula, not centred, named as brms's coefficients.
+
+    Examples
+    --------
+    >>> design_matrix("~ x * f", {"x": [1, 2], "f": ["a", "b"]}).columns.tolist()
+    ['Intercept', 'x', 'fb', 'x:fb']
+    """
+    is_one_sided = isinstance(formula, str) and isinstance(parse(formula), Unary) and formula.lstrip().startswith("~")
+    parsed, table = as_formula(f"0 {formula}" if is_one_sided else formula), as_table(data)
+    if not isinstance(parsed, Formula) or parsed.nl:
+        raise BrmslikeError("a non-linear formula has no design matrix. Pass the formula of one of its parameters.")
+    side = read_side(parsed.right, other_columns(parsed, table), centre=False)
+    names = [name for node in (parsed.response, *side.expressions()) for name in columns_of(node, table)]
+    for name in names:
+        require_column(table, name)
+    scope = Scope(table[complete_rows(table, dict.fromkeys(name.name for name in names))])
+    columns, matrix = side.layout.code(scope, ones=bool(side.layout.intercept))
+    return pd.DataFrame(matrix, scope.table.index, [column.name for column in columns], copy=False)

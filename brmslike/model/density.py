@@ -1,0 +1,68 @@
+"""A model's log density, made ready for compiling."""
+
+import hashlib
+from collections.abc import Mapping
+
+import numpy as np
+import pytensor.tensor as pt
+from pymc.logprob.utils import local_remove_check_parameter
+from pytensor.graph import FunctionGraph, clone_replace
+from pytensor.graph.rewriting.basic import MergeOptimizer, in2out
+from pytensor.graph.basic import Constant
+from pytensor.graph.traversal import ancestors, toposort
+from pytensor.printing import debugprint
+
+from brmslike.lazy import Tensor
+from brmslike.model.functions import ModelFunctions
+from brmslike.model.interpreter import Interpreter
+
+
+class LogDensity:
+    """The log posterior as a function of the free variables and of arrays.
+
+    Whatever depends on the data alone, such as the log factorials of counts, is among those arrays, and so is
+    computed once for each fit rather than at every gradient.
+    """
+
+    def __init__(self, functions: ModelFunctions, prior_only: bool) -> None:
+        shared, model = functions.graph.shared, functions.pymc
+        factors = [*model.free_RVs, *model.potentials, *([] if prior_only else model.observed_RVs)]
+        total = pt.add(*(factor.sum() for factor in model.logp(sorted(factors, key=str), sum=False)))
+        # PyMC's checks of parameters can go: priors are checked beforehand, and links keep the rest in range.
+        graph = FunctionGraph(outputs=[total], copy_inputs=False)
+        in2out(local_remove_check_parameter).rewrite(graph)
+        MergeOptimizer().rewrite(graph)
+        (value,) = graph.outputs
+        self.free: dict[str, Tensor] = functions.free
+        fixed = _data_only(value, set(shared.values()), set(self.free.values()))
+        self.arrays: list[Tensor] = [variable.type() for variable in fixed]
+        self.value = clone_replace(value, dict(zip(fixed, self.arrays, strict=True)))
+        self._prepare = Interpreter(shared, fixed)
+        # Products with a tall design matrix are quickest column by column.
+        self.by_column = [any(v is shared[key] for key in shared if key.endswith(("_X", "_Z"))) for v in fixed]
+
+    def prepare(self, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        found = zip(self._prepare(inputs), self.arrays, self.by_column, strict=True)
+        return [np.asarray(array, dtype=v.dtype, order="F" if by_column else "C") for array, v, by_column in found]
+
+    def fingerprint(self) -> str:
+        """A digest of every operation, constant and type in the graph, and of the order of its inputs."""
+        digest = hashlib.sha256(repr(self.by_column).encode())
+        everything = [*self.free.values(), *self.arrays, self.value]
+        digest.update(debugprint(everything, print_type=True, file="str").encode())
+        for variable in ancestors([self.value]):  # long constants are abridged in print
+            if isinstance(variable, Constant):
+                digest.update(repr(np.asarray(variable.data).tolist()).encode())
+        return digest.hexdigest()
+
+
+def _data_only(value: Tensor, data: set[Tensor], free: set[Tensor]) -> list[Tensor]:
+    """The largest parts of the graph that depend on the data but on no free variable."""
+    data, free, found = set(data), set(free), {}
+    for node in toposort([value]):
+        if free.intersection(node.inputs):
+            free.update(node.outputs)
+            found |= dict.fromkeys(variable for variable in node.inputs if variable in data)
+        elif data.intersection(node.inputs):
+            data.update(node.outputs)
+    return list(found)

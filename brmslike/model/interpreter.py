@@ -1,0 +1,86 @@
+"""Running a PyTensor graph on arrays, operation by operation.
+
+On arrays of draws x rows, NumPy is about as quick as compiled code and costs no compilation. PyTensor's own Python
+mode loops over elements for the stable operations below, refuses to broadcast, and cannot be shared by threads.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from pytensor import scalar
+from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.ops import TypeCastingOp
+from pytensor.graph.basic import Constant
+from pytensor.graph.traversal import toposort
+from pytensor.raise_op import CheckAndRaise
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.random.type import RandomGeneratorType
+from pytensor.tensor.utils import import_func_from_string
+
+from brmslike.lazy import Tensor
+
+
+def _log1mexp(x: np.ndarray) -> np.ndarray:
+    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+
+
+_BY_ARRAY: dict[type, Callable[..., np.ndarray]] = {
+    scalar.Softplus: lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+    scalar.Log1mexp: _log1mexp,
+    scalar.Second: lambda like, x: np.broadcast_arrays(like, x)[1],
+    scalar.Add: lambda *terms: reduce(np.add, terms),
+    scalar.Mul: lambda *factors: reduce(np.multiply, factors),
+    scalar.Identity: lambda x: x,
+    scalar.Cast: lambda x: x,  # every result is cast to its variable's type
+    scalar.Reciprocal: lambda x: 1 / x,
+}
+
+
+class Interpreter:
+    def __init__(self, inputs: Mapping[str, Tensor], outputs: Sequence[Tensor]) -> None:
+        self.outputs = list(outputs)
+        self.nodes = list(toposort(self.outputs, blockers=inputs.values()))
+        self.last_use = {variable: node for node in self.nodes for variable in node.inputs}
+        self.inputs = {key: v for key, v in inputs.items() if v in self.last_use or v in self.outputs}
+        self.operations = [_operation(node) for node in self.nodes]
+
+    def __call__(self, arrays: Mapping[str, Any], rng: np.random.Generator | None = None) -> list[np.ndarray]:
+        known = {variable: arrays[key] for key, variable in self.inputs.items()}
+
+        def read(variable: Tensor) -> Any:
+            if variable in known:
+                return known[variable]
+            if isinstance(variable.type, RandomGeneratorType) and rng is not None:
+                return rng.spawn(1)[0]
+            assert isinstance(variable, Constant), f"{variable} is not an input"
+            return variable.data
+
+        with np.errstate(all="ignore"):  # both sides of every switch are computed
+            for node, operation in zip(self.nodes, self.operations, strict=True):
+                known.update(zip(node.outputs, operation([read(v) for v in node.inputs]), strict=True))
+                for variable in node.inputs:
+                    if self.last_use[variable] is node and variable not in self.outputs:
+                        known.pop(variable, None)
+        return [read(variable) for variable in self.outputs]
+
+
+def _operation(node: Any) -> Callable[[list[Any]], Sequence[Any]]:
+    op = node.op
+    if isinstance(op, Elemwise):
+        function = _BY_ARRAY.get(type(op.scalar_op)) or import_func_from_string(op.scalar_op.nfunc_spec[0])
+        dtype = node.outputs[0].dtype
+        return lambda arguments: [np.asarray(function(*arguments), dtype=dtype)]
+    if isinstance(op, CheckAndRaise | TypeCastingOp):
+        return lambda arguments: arguments[:1]
+    if isinstance(op, OpFromGraph):
+        inner = Interpreter({str(i): variable for i, variable in enumerate(op.inner_inputs)}, op.inner_outputs)
+        return lambda arguments: inner({str(i): argument for i, argument in enumerate(arguments)})
+
+    def perform(arguments: list[Any]) -> list[Any]:
+        cells: list[list[Any]] = [[None] for _ in node.outputs]
+        op.perform(node, arguments, cells)
+        return [cell[0] for cell in cells]
+
+    return perform

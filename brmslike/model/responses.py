@@ -1,0 +1,147 @@
+"""Expected values and random responses, from the likelihood's graph and arrays of its parameters (draws x rows)."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+import pytensor.tensor as pt
+
+from brmslike.errors import BrmslikeError
+from brmslike.families import FAMILIES
+from brmslike.families.links import LINKS
+from brmslike.model.functions import BUILDING, evaluate
+from brmslike.model.interpreter import Interpreter
+from brmslike.specification.structure import LikelihoodForm
+
+type Arrays = Mapping[str, np.ndarray]
+
+_REDRAWS = 30
+_MOST_SUMMED = 100_000
+_BISECTIONS = 60
+
+
+def log_likelihood(form: LikelihoodForm, arrays: Arrays) -> np.ndarray:
+    return evaluate(form, "log_likelihood", arrays)
+
+
+@cache
+def _inverse_link(link: str) -> Interpreter:
+    with BUILDING:
+        eta = pt.dmatrix()
+        return Interpreter({"eta": eta}, [LINKS[link].inverse(eta)])
+
+
+def inverse_link(link: str, eta: np.ndarray) -> np.ndarray:
+    return _inverse_link(link)({"eta": eta})[0]
+
+
+def _is_truncated(arrays: Arrays) -> bool:
+    return "trunc_lower" in arrays or "trunc_upper" in arrays
+
+
+def _chance_of(form: LikelihoodForm, arrays: Arrays, y: np.ndarray) -> np.ndarray:
+    return np.exp(log_likelihood(form, {**arrays, "y": np.atleast_1d(y)}))
+
+
+def expected(form: LikelihoodForm, arrays: Arrays, categories: int) -> np.ndarray:
+    """The mean of the response or, on a third axis, the probability of each category."""
+    family = FAMILIES[form.family]
+    if categories:
+        return np.stack(
+            np.broadcast_arrays(*(_chance_of(form, arrays, np.array(k + 1.0)) for k in range(categories))), axis=-1
+        )
+    if not _is_truncated(arrays):
+        return evaluate(form, "mean", arrays)
+    if family.discrete:
+        return _truncated_count_mean(form, arrays)
+    if family.truncated_mean is None:
+        raise BrmslikeError(f"expected values under trunc() are not supported for {family}. Use posterior_predict().")
+    return evaluate(form, "truncated_mean", arrays)
+
+
+def _truncated_count_mean(form: LikelihoodForm, arrays: Arrays) -> np.ndarray:
+    lowest = np.maximum(arrays.get("trunc_lower", -1.0), -1.0) + 1
+    highest = np.minimum(arrays.get("trunc_upper", np.inf), arrays.get("trials", np.inf))
+    untruncated = {key: value for key, value in arrays.items() if not key.startswith("trunc_")}
+    log_mass = evaluate(form, "log_truncation", arrays)
+    mass, total = np.zeros(()), np.zeros(())
+    for step in range(_MOST_SUMMED):
+        y = np.atleast_1d(np.minimum(lowest + step, highest))
+        chance = np.exp(log_likelihood(form, {**untruncated, "y": y}) - log_mass) * (lowest + step <= highest)
+        mass, total = mass + chance, total + y * chance
+        if not ((mass < 1 - 1e-9) & (y < highest)).any():
+            return total / mass
+    raise BrmslikeError(f"expected values under trunc() are not supported for counts past {_MOST_SUMMED:,}.")
+
+
+def draw(form: LikelihoodForm, arrays: Arrays, categories: int, rng: np.random.Generator) -> np.ndarray:
+    """`arrays["y"]` gives only the number of rows."""
+    shape = np.broadcast_shapes(*(value.shape for key, value in arrays.items() if key != "thresholds"))
+    arrays = {key: value for key, value in arrays.items() if key != "y"}
+    if categories:
+        below = np.cumsum(expected(form, arrays, categories), axis=-1)[..., :-1]
+        return 1.0 + (rng.random(shape)[..., None] > below).sum(axis=-1)
+    arrays = {key: np.broadcast_to(value, shape) for key, value in arrays.items()}
+    y = _draw_untruncated(form, arrays, rng)
+    if not _is_truncated(arrays):
+        return y
+
+    # Draw again while that is quick; where little of the distribution is left, invert its distribution function.
+    lower, upper = (
+        np.broadcast_to(arrays.get(key, end), shape) for key, end in (("trunc_lower", -np.inf), ("trunc_upper", np.inf))
+    )
+    for attempt in range(_REDRAWS + 1):
+        if not (outside := (y <= lower) | (y > upper)).any():
+            break
+        some = {key: value[outside] for key, value in arrays.items()}
+        y[outside] = (
+            _draw_untruncated(form, some, rng)
+            if attempt < _REDRAWS
+            else _invert(form, some, lower[outside], upper[outside], y[outside], rng)
+        )
+    return y
+
+
+def _draw_untruncated(form: LikelihoodForm, arrays: Arrays, rng: np.random.Generator) -> np.ndarray:
+    try:
+        return evaluate(form, "draw", arrays, rng).astype(float)
+    except ValueError as error:
+        raise BrmslikeError(
+            f"responses cannot be drawn: on some rows a parameter of {form.family} is outside its range or too large "
+            f"({error}). Tighter priors, another link or less extreme rows would mend it."
+        ) from error
+
+
+def _invert(
+    form: LikelihoodForm,
+    arrays: Arrays,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    missed: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Bisect for a random quantile. The distance of a `missed` draw from the bounds suggests how far to look."""
+    family = FAMILIES[form.family]
+    log_share = np.log(rng.random(len(lower))) + evaluate(form, "log_truncation", arrays)
+    rounded = np.floor if family.discrete else np.asarray
+
+    def is_past(y: np.ndarray) -> np.ndarray:
+        with_new_end = {**arrays, "trunc_upper": rounded(y)}
+        return (evaluate(form, "log_truncation", with_new_end) >= log_share) | (y >= highest)
+
+    lowest = np.maximum(lower, family.support.ends[0])
+    highest = np.minimum(upper, arrays.get("trials", family.support.ends[1]))
+    reach = np.maximum(np.abs(missed - np.clip(missed, lower, upper)), 1.0 * family.discrete)
+    for _ in range(_BISECTIONS):  # widen an open end until it brackets the quantile
+        low, high = (
+            np.where(np.isinf(lowest), highest - reach, lowest),
+            np.where(np.isinf(highest), lowest + reach, highest),
+        )
+        if not (is_short := ~is_past(high) | (np.isinf(lowest) & is_past(low))).any():
+            break
+        reach = np.where(is_short, 4 * reach, reach)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        past = is_past(middle)
+        low, high = np.where(past, low, middle), np.where(past, middle, high)
+    return rounded(high)

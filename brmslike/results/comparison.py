@@ -1,0 +1,115 @@
+"""Comparing and weighting models by their criteria."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from brmslike.errors import BrmslikeError, warn
+from brmslike.lazy import optimize
+from brmslike.results.criteria import Criterion, error_of_sum
+from brmslike.results.fit import Fit
+from brmslike.sampling.settings import one_of
+
+_BOOTSTRAPS = 1000
+
+
+def loo_compare(fits: Mapping[str, Fit | Criterion], criterion: str = "loo", scale: str = "log") -> pd.DataFrame:
+    """Rank models by their expected log predictive density, best first.
+
+    Parameters
+    ----------
+    fits
+        By name: fits of the same response on the same rows, or criteria already computed from them.
+    criterion
+        `"loo"`, `"waic"` or `"kfold"`.
+    scale
+        `"log"` gives `elpd_diff`, `se_diff`, `elpd`, `se` and `p`. `"deviance"` gives `ic_diff` and `ic`, where
+        lower is better.
+    """
+    one_of("scale", scale, ("log", "deviance"))
+    criteria = _criteria(fits, criterion)
+    best = max(criteria.values(), key=lambda found: found.elpd)
+    rows = {}
+    for name, found in criteria.items():
+        difference = found.pointwise["elpd"].to_numpy() - best.pointwise["elpd"].to_numpy()
+        rows[name] = difference.sum(), error_of_sum(difference), found.elpd, found.se, found.p
+    table = pd.DataFrame(list(rows.values()), list(rows), ["elpd_diff", "se_diff", "elpd", "se", "p"])
+    table = table.sort_values("elpd", ascending=False, kind="stable")
+    if scale == "deviance":
+        table = (table * [-2, 2, -2, 2, 1] + 0.0).rename(columns={"elpd_diff": "ic_diff", "elpd": "ic"})
+    table.attrs["criterion"] = best.name
+    return table
+
+
+def model_weights(fits: Mapping[str, Fit | Criterion], criterion: str = "loo", method: str = "stacking") -> pd.Series:
+    """Weights that sum to 1, in the order given.
+
+    Parameters
+    ----------
+    fits, criterion
+        As for `loo_compare`.
+    method
+        `"stacking"`, or `"pseudobma"` with the Bayesian bootstrap (both Yao and others 2018). `"waic"` and `"loo"`
+        give weights proportional to the exponential of that criterion's elpd.
+    """
+    one_of("method", method, ("stacking", "pseudobma", "waic", "loo"))
+    criteria = _criteria(fits, method if method in ("waic", "loo") else criterion)
+    elpd = np.column_stack([found.pointwise["elpd"] for found in criteria.values()])
+    if method == "stacking":
+        weights = _stacking(elpd)
+    elif method == "pseudobma":
+        rng = np.random.default_rng(0)  # fixed, so that the same fits always get the same weights
+        totals = [len(elpd) * rng.dirichlet(np.ones(len(elpd))) @ elpd for _ in range(_BOOTSTRAPS)]
+        weights = special.softmax(totals, axis=1).mean(axis=0)
+    else:
+        weights = special.softmax(elpd.sum(axis=0))
+    return pd.Series(weights, list(criteria), name="weight")
+
+
+def _stacking(elpd: np.ndarray) -> np.ndarray:
+    """The mixture with the best log score. With the weights' sum as a penalty, the best ones sum to 1 unforced."""
+    densities = np.exp(elpd - elpd.max(axis=1, keepdims=True))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        mixed = densities @ weights
+        return weights.sum() - np.log(mixed).mean(), 1 - (densities / mixed[:, None]).mean(axis=0)
+
+    count = elpd.shape[1]
+    options = {"ftol": 1e-15, "gtol": 1e-10}
+    found = optimize.minimize(loss, np.full(count, 1 / count), jac=True, bounds=[(1e-12, 1)] * count, options=options)
+    return found.x / found.x.sum()
+
+
+def _criteria(fits: Mapping[str, Fit | Criterion], criterion: str) -> dict[str, Criterion]:
+    one_of("criterion", criterion, ("loo", "waic", "kfold"))
+    if not (isinstance(fits, Mapping) and fits and all(isinstance(x, Fit | Criterion) for x in fits.values())):
+        raise BrmslikeError('give the fits by name, as in {"simple": m1, "full": m2}.')
+    criteria = {name: x if isinstance(x, Criterion) else x.criterion(criterion) for name, x in fits.items()}
+    (first_name, first), *rest = criteria.items()
+    for name, other in rest:
+        if reason := _difference(first, other):
+            raise BrmslikeError(f"{first_name!r} and {name!r} cannot be compared: {reason}")
+    troubles = [f"{name}: {found.trouble}" for name, found in criteria.items() if found.trouble]
+    if len({found.discrete for found in criteria.values()}) > 1:
+        troubles.append("Some models give probabilities and others densities, which compare only roughly.")
+    if troubles:
+        warn("\n".join(troubles))
+    return criteria
+
+
+def _difference(a: Criterion, b: Criterion) -> str:
+    same_rows = "Drop incomplete rows from the table first, and fit both to it."
+    if a.name != b.name:
+        return f"one criterion is {a.name} and the other {b.name}."
+    if len(a.observed) != len(b.observed):
+        return f"they were fitted to different rows ({len(a.observed)} and {len(b.observed)}). {same_rows}"
+    same_values = np.allclose(a.observed.to_numpy(), b.observed.to_numpy(), rtol=1e-12, atol=0)
+    if not a.rows.index.equals(b.rows.index):
+        shared = a.rows.columns.intersection(b.rows.columns)
+        if not (same_values and a.rows[shared].reset_index(drop=True).equals(b.rows[shared].reset_index(drop=True))):
+            return f"they were fitted to different rows. {same_rows}"
+    if not same_values:
+        return f"their responses differ ({a.observed.name} and {b.observed.name}), so their densities are on different scales."
+    return ""

@@ -1,0 +1,95 @@
+"""Refitting without some rows. Refits keep the whole table's coding and priors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.scope import Memory, Scope
+from brmslike.errors import BrmslikeError
+from brmslike.formula.syntax import Name
+from brmslike.jobs import run_jobs
+from brmslike.results.criteria import Criterion, log_mean_exp
+from brmslike.sampling.settings import Settings, seed_sequence, whole_number
+from brmslike.specification.specification import ModelCall, Specification
+
+if TYPE_CHECKING:
+    from brmslike.results.fit import Fit
+
+
+class _Fold(NamedTuple):
+    kind: type[Fit]
+    call: ModelCall
+    table: pd.DataFrame
+    memory: Memory
+    settings: Settings
+    held_out: np.ndarray  # positions
+
+
+def _held_out_elpd(fold: _Fold) -> tuple[np.ndarray, str]:
+    keep = np.ones(len(fold.table), dtype=bool)
+    keep[fold.held_out] = False
+    try:
+        refit = fold.kind.sample(Specification(fold.call, fold.table[keep], dict(fold.memory)), fold.settings)
+    except BrmslikeError as error:
+        raise BrmslikeError(f"the model cannot be refitted without {Scope(fold.table).rows(~keep)}: {error}") from error
+    chunks = refit.predicting(fold.table.iloc[fold.held_out]).log_lik().chunks()
+    return np.concatenate([log_mean_exp(values.T) for _, values in chunks]), refit.trouble
+
+
+def _refit(fit: Fit, folds: Sequence[np.ndarray], seed: int | None, executor: Executor | None) -> np.ndarray:
+    """The held-out log predictive density of the folds' rows, fold after fold."""
+    spec, settings = fit.specification, replace(fit.settings, sample_prior="no", progress=False)
+    seeds = seed_sequence(fit.settings.seed if seed is None else seed).generate_state(len(folds)).tolist()
+    table = spec.scope.table
+    jobs = (
+        _Fold(type(fit), spec.call, table, spec.scope.memory, replace(settings, seed=own), rows)
+        for rows, own in zip(folds, seeds, strict=True)
+    )
+    return np.concatenate(run_jobs(_held_out_elpd, jobs, len(folds), executor, fit.settings.progress))
+
+
+def reloo(fit: Fit, loo: Criterion, executor: Executor | None) -> Criterion:
+    high = np.flatnonzero(loo.pareto_k.to_numpy() > loo.k_threshold)
+    if not len(high):
+        return loo
+    columns = {name: loo.pointwise[name].to_numpy(copy=True) for name in ("elpd", "lppd", "pareto_k")}
+    columns["elpd"][high], columns["pareto_k"][high] = _refit(fit, list(high[:, None]), None, executor), 0.0
+    return Criterion.of("loo", fit.specification, loo.ndraws, **columns)
+
+
+def kfold(
+    fit: Fit, count: int | None, group: str | None, folds: Any, seed: int | None, executor: Executor | None
+) -> Criterion:
+    membership = _membership(fit.specification.scope, count, group, folds, seed)
+    rows = [np.flatnonzero(membership == fold) for fold in np.unique(membership)]
+    if len(rows) < 2:
+        raise BrmslikeError("kfold needs at least two folds.")
+    elpd = np.empty(len(membership))
+    elpd[np.concatenate(rows)] = _refit(fit, rows, seed, executor)
+    lppd = np.concatenate([log_mean_exp(values.T) for _, values in fit.predicting().log_lik().chunks()])
+    return Criterion.of("kfold", fit.specification, fit.ndraws, elpd=elpd, lppd=lppd, fold=membership + 1)
+
+
+def _membership(scope: Scope, count: int | None, group: str | None, folds: Any, seed: int | None) -> np.ndarray:
+    if folds is not None:
+        if (
+            count is not None
+            or group is not None
+            or np.shape(folds) != (scope.size,)
+            or pd.isna(np.asarray(folds)).any()
+        ):
+            raise BrmslikeError(f"folds= stands alone, and gives a fold for each of the {scope.size} rows of fit.data.")
+        return pd.factorize(np.asarray(folds), sort=True)[0]
+    units = np.arange(scope.size) if group is None else pd.factorize(Scope(scope.table).factor(Name(group)).codes)[0]
+    available = units.max() + 1
+    count = min(10, available) if count is None else whole_number("K", count, 2)
+    if count > available:
+        raise BrmslikeError(f"K is {count}, but there are only {available} {'rows' if group is None else 'groups'}.")
+    # With no seed the split is still fixed, so that models are compared on the same folds.
+    return (np.random.default_rng(seed_sequence(seed or 0)).permutation(available) % count)[units]

@@ -1,0 +1,110 @@
+"""A fit's draws under brms's names: as a table, and as ArviZ's DataTree."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.names import brms_name, made_distinct
+from brmslike.errors import BrmslikeError, suggestion
+from brmslike.sampling.sample import Samples
+from brmslike.specification.specification import Specification
+from brmslike.terms.plan import Arrays, Section, Variable
+
+
+def as_matrix(variables: Iterable[Variable], draws: Arrays) -> np.ndarray:
+    return np.hstack([draws[variable.key].reshape(len(draws[variable.key]), -1) for variable in variables])
+
+
+def names_of(variables: Iterable[Variable]) -> list[str]:
+    return [name for variable in variables for name in variable.names]
+
+
+def labels_of(variables: Sequence[Variable]) -> dict[str, str]:
+    """A readable label for each name, which for a group's hyperparameters says the group."""
+    labels = (
+        f"{label[:-1]} | {variable.group})" if variable.group else label
+        for variable in variables
+        for label in variable.labels or variable.names
+    )
+    return dict(zip(names_of(variables), made_distinct(labels, " #"), strict=True))
+
+
+def printed(variables: Iterable[Variable]) -> list[Variable]:
+    return [variable for variable in variables if variable.section != Section.HIDDEN]
+
+
+def select(names: Sequence[str], wanted: str | Iterable[str] | None, regex: bool) -> list[str]:
+    """By name, by the stem of indexed names (`r_g`), or by regular expression."""
+    if wanted is None:
+        return list(names)
+    chosen = []
+    for item in [wanted] if isinstance(wanted, str) else wanted:
+        try:
+            pattern = re.compile(item if regex else rf"^{re.escape(item)}(\[.*\])?$", re.DOTALL)
+        except (re.error, TypeError) as error:
+            raise BrmslikeError(f"{item!r} is not a name or a regular expression: {error}") from error
+        if not (found := list(filter(pattern.search, names))):
+            raise BrmslikeError(f"no variable matches {item!r}.{suggestion(item, names)}")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def draws_table(values: pd.DataFrame, chains: int, long: bool) -> pd.DataFrame:
+    chain, iteration = np.divmod(np.arange(len(values)), len(values) // chains)
+    ids = pd.DataFrame({".chain": chain + 1, ".iteration": iteration + 1, ".draw": np.arange(1, len(values) + 1)})
+    table = pd.concat([values, ids], axis=1)
+    return table.melt(list(ids), var_name=".variable", value_name=".value") if long else table
+
+
+def as_dataset(variables: Iterable[Variable], draws: Arrays, chains: int) -> Any:
+    """One data variable for each of brms's names; indexed names, such as r_g[a,x], share one."""
+    import xarray
+
+    data, coords = {}, {}
+    for variable in variables:
+        values = draws[variable.key].reshape(chains, -1, len(variable.names))
+        by_stem: dict[str, dict[str, int]] = {}
+        for position, name in enumerate(variable.names):
+            stem, _, index = name.partition("[")
+            by_stem.setdefault(stem.replace("/", "D"), {})[index.removesuffix("]")] = position
+        for stem, positions in by_stem.items():
+            if list(positions) == [""]:
+                data[stem] = (("chain", "draw"), values[..., positions[""]])
+            else:
+                data[stem] = (("chain", "draw", f"{stem}_dim"), values[..., list(positions.values())])
+                coords[f"{stem}_dim"] = list(positions)
+    size = len(next(iter(draws.values()))) // chains
+    return xarray.Dataset(data, {"chain": np.arange(chains), "draw": np.arange(size), **coords})
+
+
+def by_chain(arrays: Mapping[str, np.ndarray], **coords: Any) -> Any:
+    """A dataset of arrays whose axes are chain, draw and those of `coords`."""
+    import xarray
+
+    chains, draws = next(iter(arrays.values())).shape[:2]
+    data = {name: (("chain", "draw", *coords), array) for name, array in arrays.items()}
+    return xarray.Dataset(data, {"chain": np.arange(chains), "draw": np.arange(draws), **coords})
+
+
+def response_key(spec: Specification) -> str:
+    """The response's name, as a DataTree allows it."""
+    name = brms_name(str(spec.formula.response))
+    return f"{name}_" if name in ("chain", "draw", "row") else name
+
+
+def as_tree(spec: Specification, samples: Samples, chains: int) -> Any:
+    """As in brms, a fit of the priors alone has its draws in `posterior`."""
+    import xarray
+
+    groups = {"posterior": as_dataset(spec.variables, samples.draws, chains)}
+    if samples.prior:
+        proper = [variable for variable in spec.variables if not np.isnan(samples.prior[variable.key]).any()]
+        groups["prior"] = as_dataset(proper, samples.prior, chains)
+    no_divergences = {"diverging": np.zeros((chains, groups["posterior"].sizes["draw"]), dtype=bool)}
+    groups["sample_stats"] = by_chain(samples.statistics or no_divergences)
+    rows = {"row": np.arange(spec.scope.size)}
+    groups["observed_data"] = xarray.Dataset({response_key(spec): ("row", spec.response.y)}, rows)
+    return xarray.DataTree.from_dict(groups).copy(deep=True)

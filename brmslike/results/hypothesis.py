@@ -1,0 +1,80 @@
+"""Statements about parameters, such as "x > z", judged by the draws."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.scope import Scope
+from brmslike.errors import BrmslikeError, suggestion
+from brmslike.formula.parser import parse
+from brmslike.formula.syntax import Chain, Node, is_chain
+from brmslike.results.estimates import estimates
+
+_COLUMNS = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
+
+
+def judge(
+    texts: Sequence[str], draws: pd.DataFrame, prior: pd.DataFrame, labels: Mapping[str, str], alpha: float
+) -> pd.DataFrame:
+    if not 0 < alpha < 0.5:
+        raise BrmslikeError(f"alpha must lie between 0 and 0.5, not {alpha!r}.")
+    # As in brms, a bare name is a coefficient first: Intercept is b_Intercept.
+    spellings = {name: name for name in draws} | {label: name for name, label in labels.items() if label not in draws}
+    spellings |= {name.partition("_")[2]: name for name in draws if name.startswith(("b_", "bs_", "bsp_"))}
+    rows = []
+    for text in texts:
+        statement = _parse(text, spellings)
+        sign = statement.operators[0][0]
+        difference = _difference(statement, draws, spellings)
+        summary = estimates(difference[:, None], prob=1 - alpha * (1 if sign == "=" else 2)).iloc[0]
+        if sign == "=":
+            has_prior = all(spellings[name.name] in prior for name in statement.names())
+            ratio = (
+                _density_at_zero(difference) / _density_at_zero(_difference(statement, prior, spellings))
+                if has_prior
+                else np.nan
+            )
+            chance, stands_out = 1 - 1 / (1 + ratio), summary.iloc[2] > 0 or summary.iloc[3] < 0
+        else:
+            chance = float(np.mean(difference > 0 if sign == ">" else difference < 0))
+            ratio, stands_out = chance / (1 - chance) if chance < 1 else np.inf, chance > 1 - alpha
+        rows.append([text, *summary, ratio, chance, "*" if stands_out else ""])
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _parse(text: str, spellings: Mapping[str, str]) -> Chain:
+    """Names such as x:z and r_g[a,x] are not R's, so the known ones are put in back quotes first."""
+    if not isinstance(text, str):
+        raise BrmslikeError(f'a hypothesis is text, such as "x > 0", not a {type(text).__name__}.')
+    present = sorted((name for name in spellings if name in text and "`" not in name), key=len, reverse=True)
+    names = "|".join(map(re.escape, present)) or "(?!)"
+    pattern = rf"`[^`]*`|(?<![\w.])(?P<name>{names})(?![\w.(])|(?P<equals>(?<![<>=!])=(?!=))"
+
+    def rewrite(match: re.Match[str]) -> str:
+        if match["name"] and not match["name"].replace(".", "").replace("_", "").isalnum():
+            return "`" + match["name"].replace("\\", "\\\\") + "`"
+        return "==" if match["equals"] else match.group()
+
+    node = parse(re.sub(pattern, rewrite, text))
+    if not (isinstance(node, Chain) and is_chain(node, "<", ">", "<=", ">=", "==")):
+        raise node.error('a hypothesis compares two sides with <, > or =, as in "x > 0".')
+    for name in node.names():
+        if name.name not in spellings:
+            raise name.error(f"the fit has no parameter {name.name!r}.{suggestion(name.name, spellings)}")
+    return node
+
+
+def _difference(statement: Node, draws: pd.DataFrame, spellings: Mapping[str, str]) -> np.ndarray:
+    scope = Scope(pd.DataFrame({name.name: draws[spellings[name.name]] for name in statement.names()}, draws.index))
+    left, right = map(scope.numbers, statement.children)
+    return left - right
+
+
+def _density_at_zero(values: np.ndarray) -> np.float64:
+    """A Gaussian kernel estimate with Silverman's bandwidth, for the Savage-Dickey ratio."""
+    spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34)
+    with np.errstate(all="ignore"):
+        width = 0.9 * spread * len(values) ** -0.2
+        return np.mean(np.exp(-((values / width) ** 2) / 2)) / (width * np.sqrt(2 * np.pi))

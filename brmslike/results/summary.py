@@ -1,0 +1,132 @@
+"""The printed summary, laid out as brms's."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from brmslike.results.draws import as_matrix, printed
+from brmslike.results.estimates import estimates
+from brmslike.terms.group import GroupEffects
+from brmslike.terms.plan import Section, Variable
+
+if TYPE_CHECKING:
+    from brmslike.results.fit import Fit
+
+_SAMPLERS = {
+    "exact": "Draws are independent, from the exact sampler for Gaussian linear models.",
+    "prior": "Draws are independent, from the priors.",
+    "nuts": "Draws were sampled using NUTS (nutpie). For each parameter, Bulk_ESS and Tail_ESS are effective sample "
+    "size measures, and Rhat is the potential scale reduction factor on split chains (at convergence, Rhat = 1).",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """A fit's summary. Print it, or take its tables.
+
+    Attributes
+    ----------
+    tables
+        Every printed table, by its heading.
+    fixed, spec_pars
+        The regression coefficients, and the further distributional parameters.
+    random
+        The standard deviations and correlations, by grouping factor.
+    """
+
+    header: dict[str, list[str]]
+    tables: dict[str, pd.DataFrame]
+    random: dict[str, pd.DataFrame]
+    notes: list[str]
+
+    @property
+    def fixed(self) -> pd.DataFrame:
+        return self.tables.get(Section.COEFFICIENTS.value, pd.DataFrame())
+
+    @property
+    def spec_pars(self) -> pd.DataFrame:
+        return self.tables.get(Section.FAMILY.value, pd.DataFrame())
+
+    def __repr__(self) -> str:
+        header = "\n".join(f"{name:>7}: " + f"\n{'':9}".join(lines) for name, lines in self.header.items())
+        tables = [f"{title}:\n{_formatted(table).to_string()}" for title, table in self.tables.items()]
+        return "\n\n".join([header, *tables, *(textwrap.fill(note, 80) for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        header = "".join(
+            f'<tr><th>{name}</th><td style="text-align: left">{"<br>".join(map(escape, lines))}</td></tr>'
+            for name, lines in self.header.items()
+        )
+        tables = "".join(
+            f"<p><b>{escape(title)}</b></p>{_formatted(t).to_html(border=0)}" for title, t in self.tables.items()
+        )
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        # The classes keep a notebook from reading a $ in a name as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{header}</table>{tables}{notes}</div>'
+
+
+def summarise(fit: Fit, prob: float, robust: bool) -> Summary:
+    spec = fit.specification
+
+    def table(variables: list[Variable]) -> pd.DataFrame:
+        labels = [label for variable in variables for label in variable.labels or variable.names]
+        found = estimates(as_matrix(variables, fit.samples.draws), labels, prob, robust)
+        found.columns = ["Estimate", "Est.Error", f"l-{100 * prob:.6g}% CI", f"u-{100 * prob:.6g}% CI"]
+        names = [name for variable in variables for name in variable.names]
+        return pd.concat([found, fit.convergence.loc[names].set_axis(found.index)], axis=1)
+
+    sizes = {term.name: len(term.levels) for term in spec.terms if isinstance(term, GroupEffects)}
+    tables, random = {}, {}
+    for section in Section:
+        variables = [variable for variable in printed(spec.variables) if variable.section == section]
+        for group in dict.fromkeys(variable.group for variable in variables):
+            title = f"{section.value}, ~{group} (Number of levels: {sizes[group]})" if group else section.value
+            tables[title] = table([variable for variable in variables if variable.group == group])
+            if group:
+                random[group] = tables[title]
+
+    notes = [_SAMPLERS[fit.sampler]]
+    notes += ["The data are ignored: these are draws from the prior."] * (fit.prior_only and fit.sampler == "nuts")
+    notes += [f"Warning: {fit.trouble}"] * bool(fit.trouble)
+    return Summary(_header(fit), tables, random, notes)
+
+
+def _header(fit: Fit) -> dict[str, list[str]]:
+    spec, settings = fit.specification, fit.settings
+    named = {predictor.key: predictor.dpar for predictor, _ in spec.parameters.predicted}
+    links = [
+        f"{named.get(key) or key} = {spec.link if key.startswith('mu') else link}"
+        for key, link in spec.likelihood.links
+    ]
+    by_nuts = [
+        f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.tune}",
+        f"total post-warmup draws = {fit.ndraws}",
+    ]
+    return {
+        "Family": [spec.family.name],
+        "Links": ["; ".join(links)],
+        "Formula": spec.formula.lines(),
+        "Data": [f"Number of observations: {fit.nobs}"],
+        "Draws": by_nuts
+        if fit.sampler == "nuts"
+        else [f"{fit.ndraws} independent draws, held as {settings.chains} chains"],
+    }
+
+
+def _formatted(table: pd.DataFrame) -> pd.DataFrame:
+    """Two decimals as in brms, or more in a row whose error they would round away."""
+    rows = []
+    for estimate, error, low, high, rhat, bulk, tail in table.to_numpy():
+        size = error if error > 0 else abs(estimate)
+        decimals = max(2, 1 - math.floor(math.log10(size))) if 0 < size < 0.0095 else 2
+        style = ".4g" if size > 1e7 or (decimals > 8 and abs(estimate) < 1e4 * size) else f".{decimals}f"
+        cells = [format(value, style) for value in (estimate, error, low, high)]
+        rows.append(cells + ["NA" if np.isnan(x) else f"{x:.{d}f}" for x, d in ((rhat, 2), (bulk, 0), (tail, 0))])
+    return pd.DataFrame(rows, table.index, table.columns)

@@ -1,0 +1,51 @@
+"""Compiled callbacks on disk. Numba stores them; a checksum beside each says that it is whole."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pytensor
+
+from brmslike.sampling import native
+
+_LIBRARIES = ("llvmlite", "numba", "numpy", "nutpie", "pymc", "pytensor", "scipy")
+
+
+@cache
+def _environment() -> str:
+    """What decides the machine code, beside the graph and the callback's source. Numba adds the processor."""
+    sources = [(Path(__file__).parent / name).read_text(encoding="utf-8") for name in ("native.py", "kernel.py")]
+    return repr([*map(version, _LIBRARIES), *sources, pytensor.config.numba__fastmath, pytensor.config.floatX])
+
+
+def cached_callback(
+    source: str, name: str, signature: Any, identity: str, make_names: Callable[[], dict[str, Any]]
+) -> Any:
+    """`identity` stands for all that `make_names` returns, which is not called if the callback is on disk."""
+    key = hashlib.sha256(repr([_environment(), source, identity]).encode()).hexdigest()[:32]
+    seal = native.cache_folder() / f"brmslike-{key}.sha256"
+    # A cache can fail in many ways (damaged, full, read-only, or another processor's). None may stop a fit.
+    with contextlib.suppress(Exception):
+        if seal.read_text() == _checksum(key):
+            return native.c_function(source, name, signature, {}, key)
+    with contextlib.suppress(Exception):
+        for path in _files(key):
+            path.unlink(missing_ok=True)
+        callback = native.c_function(source, name, signature, make_names(), key)
+        with contextlib.suppress(OSError):
+            seal.write_text(_checksum(key))
+        return callback
+    with pytensor.config.change_flags(numba__cache=False):
+        return native.c_function(source, name, signature, make_names(), None)
+
+
+def _files(key: str) -> list[Path]:
+    return sorted(native.cache_folder().glob(f"*{key}*.nb[ic]"))
+
+
+def _checksum(key: str) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in _files(key))).hexdigest()

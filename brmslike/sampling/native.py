@@ -1,0 +1,75 @@
+"""Every private name of nutpie and PyTensor that brmslike uses. Their versions are pinned for this module's sake."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import nutpie
+import pyarrow
+import pytensor
+from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
+from pytensor.link.numba import cache
+
+from brmslike.lazy import Tensor
+
+_DOUBLES = numba.types.CPointer(numba.types.double)
+_SIZE, _STATUS, _ANY = numba.types.uint64, numba.types.int64, numba.types.voidptr
+LOG_DENSITY_SIGNATURE = _STATUS(_SIZE, _DOUBLES, _DOUBLES, _DOUBLES, _ANY)  # size, point, gradient, value, user data
+EXPAND_SIGNATURE = _STATUS(_SIZE, _SIZE, _DOUBLES, _DOUBLES, _ANY)  # size, size, point, copy, user data
+NOT_FINITE, FAILED = 4, 1  # nutpie counts either as a divergence
+
+NAMES = {"carray": numba.carray, "farray": numba.farray, "pointer": address_as_void_pointer, "np": np}
+
+
+def cache_folder() -> Path:
+    return cache.NUMBA_CACHE_PATH
+
+
+def jitted(inputs: list[Tensor], outputs: list[Tensor]) -> Callable[..., Any]:
+    """A graph as a Numba function that compiled code can call."""
+    return pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+
+
+def c_function(source: str, name: str, signature: Any, names: dict[str, Any], cache_key: str | None) -> Any:
+    """Compile source to a C callback or, where the key is in the cache, load it without looking at the source."""
+    function = cache.compile_numba_function_src(
+        source, name, {"__name__": __name__, **NAMES, **names}, cache_key=cache_key
+    )
+    return numba.cfunc(signature, cache=cache_key is not None, error_model="numpy")(function)
+
+
+def start_sampler(
+    log_density: Any, expand: Any, user_data: np.ndarray, size: int, start: Callable[[int], np.ndarray], **settings: Any
+) -> Any:
+    model = CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=log_density,
+        compiled_expand_func=expand,
+        initial_point_func=start,
+        shared_data={},
+        shared_var_keys={},
+        user_data=user_data,
+        n_expanded=size,
+        shape_info=(["point"], [slice(0, size)], [(size,)]),
+        logp_func=None,
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"point": (size,)},
+        _coords={},
+    )
+    return nutpie.sample(model, blocking=False, progress_bar=False, return_raw_trace=True, **settings)
+
+
+def read_trace(trace: Any, tune: int, statistics: tuple[str, ...]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The points (chains x draws x size) and the named statistics, after the warmup."""
+    points, stats = trace.get_arrow_trace()
+
+    def column(batch: Any, name: str) -> np.ndarray:
+        values = pyarrow.array(batch.column(name))[tune:]
+        return (values.flatten() if name == "point" else values).to_numpy(zero_copy_only=False)
+
+    draws = points[0].num_rows - tune
+    found = np.stack([column(batch, "point").reshape(draws, -1) for batch in points])
+    return found, {name: np.stack([column(batch, name) for batch in stats]) for name in statistics}

@@ -1,0 +1,133 @@
+"""NUTS, by nutpie, on a structure's kernel."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from brmslike import limits
+from brmslike.errors import BrmslikeError
+from brmslike.jobs import progress_bar
+from brmslike.model.functions import functions_of
+from brmslike.sampling import native
+from brmslike.sampling.kernel import Target, copy_callback, kernel_of
+from brmslike.sampling.settings import Settings
+from brmslike.sampling.space import Space
+from brmslike.sampling.start import Coordinates, Starts
+from brmslike.specification.identification import LinearPart
+from brmslike.specification.specification import Specification
+from brmslike.terms.centring import centring_from_pilot, pilot_keys
+
+# nutpie's names, and ArviZ's.
+_STATISTICS = {
+    "diverging": "diverging",
+    "maxdepth_reached": "reached_max_treedepth",
+    "depth": "tree_depth",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+    "energy": "energy",
+    "logp": "lp",
+}
+_PILOT = Settings(chains=2, iter=250, warmup=150, control={"max_treedepth": 6})
+_MOST_FOR_LOW_RANK = 60  # parameters; beyond, estimating correlations costs more than it saves
+
+
+class Nuts:
+    def __init__(self, spec: Specification, parts: Iterable[LinearPart], settings: Settings) -> None:
+        self.spec, self.settings = spec, settings
+        self.functions = functions_of(spec.structure)
+        self.space = Space(spec, self.functions.free)
+        if self.space.size * settings.chains * settings.iter > limits.STORED_VALUES:
+            raise BrmslikeError(
+                f"{self.space.size:,} parameters over {settings.chains * settings.iter:,} iterations are past the "
+                f"limit of {limits.STORED_VALUES:,} values. Lower iter or chains."
+            )
+        self.prior_only = settings.sample_prior == "only"
+        self.kernel = kernel_of(spec.structure, self.prior_only)
+        self.coordinates = Coordinates(self.space, parts, self.prior_only)
+        self.inputs = dict(spec.inputs)
+
+    def sample(
+        self, keys: Sequence[str], seeds: np.random.SeedSequence
+    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        """Draws of the named values, and the sampler's statistics by chain and draw."""
+        pilot_seed, seed = seeds.generate_state(2).tolist()
+        latent = [block.key for block in self.space.blocks if block.latent_shape]
+        if latent and not self.prior_only:
+            init = self.settings.init
+            pilot = replace(
+                _PILOT,
+                cores=self.settings.cores,
+                progress=self.settings.progress,
+                init=init[0] if isinstance(init, list) else init,
+            )
+            found = self._run([name for key in latent for name in pilot_keys(key)], pilot, pilot_seed, "Pilot")[0]
+            for key in latent:
+                self.inputs |= centring_from_pilot(key, found)
+        return self._run(keys, self.settings, seed, "Sampling")
+
+    def _run(
+        self, keys: Sequence[str], settings: Settings, seed: int, title: str
+    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        target = Target(self.kernel, self.inputs, self.space.sizes, self.coordinates.affine)
+        starts = Starts(self.spec, self.space, self.coordinates, target)
+        # nutpie does not say which chain it is starting, so chains with their own values are run one by one.
+        inits = settings.init if isinstance(settings.init, list) else [settings.init]
+        inits = inits[:1] if all(init == inits[0] for init in inits) else inits
+        for init in inits:
+            starts.draw(seed, init)  # fail here, with the cause, rather than inside nutpie
+
+        with progress_bar(title, settings.chains * settings.iter, settings.progress) as bar:
+            runs = [
+                self._chains(
+                    target, partial(starts.draw, init=init), settings, settings.chains // len(inits), seed + i, bar
+                )
+                for i, init in enumerate(inits)
+            ]
+        statistics = {ours: np.concatenate([stats[name] for _, stats in runs]) for name, ours in _STATISTICS.items()}
+        parameters = np.concatenate([self.coordinates.to_parameters(chain) for points, _ in runs for chain in points])
+        del runs
+        return self.functions.results(keys, self.space.split(parameters), self.inputs), statistics
+
+    def _chains(self, target: Target, start: Any, settings: Settings, chains: int, seed: int, bar: tqdm) -> Any:
+        control, done_before, latest = settings.control or {}, bar.n, [0]
+
+        def note_progress(states: list[Any]) -> None:
+            latest[0] = sum(state.finished_draws for state in states)
+
+        sampler = native.start_sampler(
+            target.callback,
+            copy_callback(),
+            target.table,
+            target.size,
+            start,
+            draws=settings.draws,
+            tune=settings.tune,
+            chains=chains,
+            cores=min(chains, settings.workers),
+            seed=seed,
+            adaptation=ADAPT or ("low_rank" if target.size <= _MOST_FOR_LOW_RANK else "diag"),
+            target_accept=control.get("adapt_delta", 0.8),
+            maxdepth=int(control.get("max_treedepth", 10)),
+            progress_callback=None if bar.disable else note_progress,
+        )
+        try:
+            while True:
+                try:
+                    return native.read_trace(sampler.wait(timeout=0.2), settings.tune, tuple(_STATISTICS))
+                except TimeoutError:
+                    bar.update(done_before + latest[0] - bar.n)
+        except KeyboardInterrupt:
+            sampler.cancel()
+            raise
+        except RuntimeError as error:
+            raise BrmslikeError(f"the sampler stopped: {error}. Tighter priors, bounds or init= may help.") from error
+
+
+import os
+
+ADAPT = os.environ.get("ADAPT")

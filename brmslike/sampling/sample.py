@@ -1,0 +1,59 @@
+"""Choosing the sampler."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from brmslike import limits
+from brmslike.errors import BrmslikeError, listing
+from brmslike.sampling import exact
+from brmslike.sampling.settings import Settings, seed_sequence
+from brmslike.sampling.threads import one_blas_thread
+from brmslike.specification.identification import check_identified
+from brmslike.specification.specification import Specification
+
+
+@dataclass(frozen=True)
+class Samples:
+    sampler: str  # "exact", "nuts" or "prior"
+    draws: dict[str, np.ndarray]  # by variable, chain after chain on the first axis
+    statistics: dict[str, np.ndarray] = field(default_factory=dict)  # of NUTS, chains x draws
+    prior: dict[str, np.ndarray] = field(default_factory=dict)  # under sample_prior="yes"
+
+
+def sample(spec: Specification, settings: Settings) -> Samples:
+    # The modules that need PyMC are imported only on the paths that use them, since that takes seconds.
+    size, (seeds, prior_seeds) = settings.chains * settings.draws, seed_sequence(settings.seed).spawn(2)
+    keys = [variable.key for variable in spec.variables if not variable.derive]
+    if size * sum(len(variable.names) for variable in spec.variables) > limits.STORED_VALUES:
+        raise BrmslikeError(
+            f"{size:,} draws of this model are past the limit of {limits.STORED_VALUES:,} values. Lower iter."
+        )
+
+    prior = {}
+    if settings.sample_prior != "no":
+        from brmslike.sampling.prior import sample_prior
+
+        if settings.sample_prior == "only":
+            require_proper_priors(spec)
+        prior = spec.with_derived(sample_prior(spec, keys, size, np.random.default_rng(prior_seeds)))
+    if settings.sample_prior == "only" and not settings.wants_nuts:
+        return Samples("prior", prior)
+
+    parts = {} if settings.sample_prior == "only" else check_identified(spec)
+    if exact.applies(spec) and not settings.wants_nuts:
+        draws = exact.sample_exact(spec, parts["mu"], size, np.random.default_rng(seeds))
+        if draws is not None:
+            return Samples("exact", spec.with_derived(draws), prior=prior)
+
+    from brmslike.sampling.nuts import Nuts
+
+    with one_blas_thread():
+        draws, statistics = Nuts(spec, parts.values(), settings).sample(keys, seeds)
+    return Samples("nuts", spec.with_derived(draws), statistics, prior if settings.sample_prior == "yes" else {})
+
+
+def require_proper_priors(spec: Specification) -> None:
+    if flat := spec.flat_priors():
+        names = listing("_".join(filter(None, [s.class_, s.group, s.dpar, s.nlpar, s.coef])) for s in flat)
+        raise BrmslikeError(f"a flat prior cannot be sampled. Give a proper prior to {names}.")

@@ -1,0 +1,131 @@
+"""Where chains start, and the linear change of coordinates that the sampler works in."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+from scipy.sparse.linalg import spsolve
+
+from brmslike.errors import BrmslikeError, listing, suggestion
+from brmslike.sampling.kernel import Affine, Target
+from brmslike.sampling.space import Space, bounds_of, prior_range, unconstrained
+from brmslike.specification.identification import LinearPart
+from brmslike.specification.specification import Specification
+from brmslike.terms.plan import Section
+
+_MOST_WHITENED = 300
+_ATTEMPTS = 300
+
+
+class Coordinates:
+    """Unconstrained parameters are `shift + matrix @ q`, chosen so that q is roughly standard normal."""
+
+    def __init__(self, space: Space, parts: Iterable[LinearPart], prior_only: bool) -> None:
+        self.shift, self.spread = space.rough_posterior(prior_only)
+        diagonal, entries = np.ones(space.size, dtype=bool), []
+        for part in parts:
+            if not part.predictor.nlpar and (found := _whitening(space, part)):
+                places, block = found
+                diagonal[places] = False
+                rows, columns = np.triu_indices(len(places))
+                entries.append((places[rows], places[columns], block[rows, columns]))
+        entries.append((np.flatnonzero(diagonal), np.flatnonzero(diagonal), self.spread[diagonal]))
+        self.affine = Affine(self.shift, *map(np.concatenate, zip(*entries, strict=True)))
+        self.matrix = sparse.csc_array(
+            (self.affine.weights, (self.affine.rows, self.affine.columns)), shape=(space.size,) * 2
+        )
+
+    def to_parameters(self, points: np.ndarray) -> np.ndarray:
+        parameters = points @ self.matrix.T
+        parameters += self.shift
+        return parameters
+
+    def to_point(self, parameters: np.ndarray) -> np.ndarray:
+        return np.atleast_1d(spsolve(self.matrix, parameters - self.shift))
+
+
+def _whitening(space: Space, part: LinearPart) -> tuple[np.ndarray, np.ndarray] | None:
+    """A square root of the covariance that a predictor's unbounded coefficients would have in a Gaussian model."""
+    places = np.array([space.places[key][i] if key in space.places else -1 for key, i in part.places], dtype=int)
+    chosen = [i for i, prior in enumerate(part.priors) if places[i] >= 0 and prior.lb == -np.inf and prior.ub == np.inf]
+    if not 0 < len(chosen) <= _MOST_WHITENED:
+        return None
+    prior_spreads = np.array([np.ptp(prior_range(part.priors[i])) / 2 for i in chosen])
+    stacked = np.vstack([part.factor[:, chosen] / part.predictor.unit, np.diag(np.nan_to_num(1 / prior_spreads))])
+    return places[chosen], solve_triangular(np.linalg.qr(stacked, mode="r"), np.eye(len(chosen)))
+
+
+class Starts:
+    """Random points near the rough posterior at which the density and its gradient are finite."""
+
+    def __init__(self, spec: Specification, space: Space, coordinates: Coordinates, target: Target) -> None:
+        self.spec, self.space, self.coordinates, self.target = spec, space, coordinates, target
+
+    def draw(self, seed: int, init: float | Mapping[str, float] | None = None) -> np.ndarray:
+        """Where a non-linear formula gives the data no say in the guess, the best of several points is taken."""
+        rng, size = np.random.default_rng(seed), self.space.size
+        given = self._given(init) if isinstance(init, Mapping) else {}
+        wanted = 20 if self.spec.formula.nl and init is None else 1
+        found: list[tuple[float, np.ndarray]] = []
+        for attempt in range(_ATTEMPTS):
+            if isinstance(init, float) or (self.spec.formula.nl and attempt % 3 == 2):  # as Stan does
+                point = self.coordinates.to_point(rng.uniform(-1, 1, size) * (init if isinstance(init, float) else 2))
+            else:
+                point = rng.uniform(-1, 1, size) * (1.5 if attempt < 2 * wanted else 10 ** rng.uniform(-2, 0.7))
+            if given:
+                parameters = self.coordinates.to_parameters(point[None])[0]
+                parameters[list(given)] = list(given.values())
+                point = self.coordinates.to_point(parameters)
+            if np.isfinite(value := self.target(point)[0]):
+                found.append((value, point))
+            if len(found) == wanted:
+                break
+        if not found:
+            raise self._no_start(init)
+        return max(found, key=lambda pair: pair[0])[1]
+
+    def _named(self) -> dict[str, tuple[int, int]]:
+        """The block and position of each parameter that the sampler moves directly."""
+        blocks = {block.key: i for i, block in enumerate(self.space.blocks)}
+        return {
+            name: (blocks[variable.key], i)
+            for variable in self.spec.variables
+            if variable.key in blocks
+            for i, name in enumerate(variable.names)
+            if self.space.places[variable.key][i] >= 0
+        }
+
+    def _given(self, init: Mapping[str, float]) -> dict[int, float]:
+        named, values = self._named(), {}
+        for name, value in init.items():
+            if name not in named:
+                hint = " The intercept starts on the centred scale, as 'Intercept'." if "Intercept" in name else ""
+                raise BrmslikeError(f"init cannot set {name!r}.{hint}{suggestion(name, named)}")
+            number, position = named[name]
+            values.setdefault(number, np.full((1, len(self.space.blocks[number].priors)), np.nan))[0, position] = value
+        given = {}
+        for number, row in values.items():
+            block, is_given = self.space.blocks[number], ~np.isnan(row[0])
+            free = unconstrained(block, row)[0, is_given]
+            if not np.isfinite(free).all():
+                names = listing(name for name in init if named[name][0] == number)
+                raise BrmslikeError(
+                    f"init must lie inside the bounds, and give all thresholds in order. Check {names}."
+                )
+            given |= dict(zip(self.space.places[block.key][is_given].tolist(), free, strict=True))
+        return given
+
+    def _no_start(self, init: object) -> BrmslikeError:
+        blocks = {block.key: block for block in self.space.blocks}
+        unbounded = [
+            name
+            for variable in self.spec.variables
+            if variable.key in blocks and variable.section == Section.COEFFICIENTS
+            for name, lb, ub in zip(variable.names, *bounds_of(blocks[variable.key]), strict=True)
+            if np.isinf(lb) and np.isinf(ub)
+        ]
+        mends = [f"give {listing(unbounded)} a bound (lb=, ub=) or a prior near plausible values"] * bool(unbounded)
+        mends += ["change or drop init"] * (init is not None)
+        mends.append("check that the formula is defined on every row (no log or division at 0)")
+        return BrmslikeError(f"no starting point has a finite density. To mend it, {', or '.join(mends)}.")

@@ -1,0 +1,186 @@
+"""Models with no proper posterior, named before any time is spent on sampling them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from brmslike.errors import BrmslikeError, listing
+from brmslike.families.links import PROBABILITY_LINKS
+from brmslike.lazy import optimize
+from brmslike.specification.specification import Specification
+from brmslike.terms.term import Linear
+
+_ROWS_AT_ONCE = 4096
+_DEPENDENT = 1e-11  # a singular value of columns of unit length
+_EXACT = 1e-13  # a residual, beside the response's size
+_FIRST_ROWS = 200
+_MEND = 'or give them a proper prior, such as prior("normal(0, 1)").'
+
+
+def triangular_factor(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """The square R of the QR factorisation of blocks of columns, a stretch of rows at a time."""
+    width = sum(block.shape[1] for block in blocks)
+    step = max(_ROWS_AT_ONCE, 4 * width)
+    factor = np.zeros((width, width))
+    for start in range(0, len(blocks[0]), step):
+        rows = np.hstack([block[start : start + step] for block in blocks])
+        factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
+    return factor
+
+
+def dependent_columns(factor: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which columns enter a linear dependence. `sizes` are their lengths before centring, which rounding follows."""
+    lengths = np.linalg.norm(factor, axis=0)
+    if (empty := lengths <= 4 * np.finfo(float).eps * sizes).any():
+        return empty
+    _, singular, directions = np.linalg.svd(factor / lengths)
+    floor = max(_DEPENDENT, np.finfo(float).eps * float((sizes / lengths).max(initial=0)))
+    return np.abs(directions[singular < floor]).max(axis=0, initial=0) > 1e-6
+
+
+class LinearPart:
+    """A predictor's unpenalised columns, factorised once for the checks and for the exact sampler."""
+
+    def __init__(self, spec: Specification, found: list[Linear]) -> None:
+        self.predictor = predictor = found[0].predictor
+        self.slots = [slot for linear in found for slot in linear.slots]
+        self.places = [(linear.block, i) for linear in found for i in range(len(linear.slots))]
+        self.blocks = [linear.matrix for linear in found]
+        self.priors = [spec.priors[slot] for slot in self.slots]
+        self.is_flat = np.array([not prior.is_proper for prior in self.priors], dtype=bool)
+        population = spec.populations[predictor.key]
+        means = dict(zip(population.b_slots, population.means, strict=True))
+        self.means = np.array([means.get(slot, 0.0) for slot in self.slots])
+        rows = spec.response.training_rows
+        self.has_residuals = (
+            predictor.key == "mu" and spec.link == "identity" and spec.family.name in ("gaussian", "student")
+        )
+        self.target = rows["y"] - population.training_rows.get(population.offset_key, 0.0)
+        self.factor = triangular_factor([*self.blocks, self.target[:, None]])
+
+    def dependent(self, chosen: np.ndarray) -> np.ndarray:
+        """Which of the chosen columns depend on the others."""
+        factor = self.factor[:, :-1][:, chosen]
+        sizes = np.hypot(np.linalg.norm(factor, axis=0), self.means[chosen] * len(self.target) ** 0.5)
+        return dependent_columns(factor, sizes)
+
+    def names(self, chosen: np.ndarray) -> str:
+        return listing(self.predictor.named(self.slots[i].label or "Intercept") for i in np.flatnonzero(chosen))
+
+
+def check_identified(spec: Specification) -> dict[str, LinearPart]:
+    by_predictor = defaultdict(list)
+    for linear in (linear for term in spec.terms for linear in term.unpenalised()):
+        by_predictor[linear.predictor.key].append(linear)
+    parts = {key: LinearPart(spec, found) for key, found in by_predictor.items()}
+    for part in parts.values():
+        if part.is_flat.any():
+            _refuse_collinear(part)
+        if part.has_residuals:
+            _refuse_perfect_fit(spec, part)
+    _refuse_separation(spec, parts)
+    return parts
+
+
+def _refuse_collinear(part: LinearPart) -> None:
+    dependent = np.zeros_like(part.is_flat)
+    dependent[part.is_flat] = part.dependent(part.is_flat)
+    if dependent.sum() == 1 or (dependent.any() and not part.factor[:, :-1][:, dependent].any()):
+        raise BrmslikeError(
+            f"these columns are constant, so under flat priors the data say nothing of them: {part.names(dependent)}. Drop them, {_MEND}"
+        )
+    if dependent.any():
+        count, rows = part.is_flat.sum(), len(part.target)
+        cause = f"there are {count} coefficients for {rows} rows, so " if count >= rows else ""
+        raise BrmslikeError(
+            f"{cause}these columns are collinear, and under flat priors cannot be told apart: {part.names(dependent)}. "
+            f"Drop one, {_MEND}"
+        )
+
+
+def _refuse_perfect_fit(spec: Specification, part: LinearPart) -> None:
+    """With no residual and rows to spare, the likelihood grows without bound as sigma nears 0."""
+    sigma = next((block.priors[0] for block in spec.plan.blocks if block.key == "sigma"), None)
+    if sigma is None or sigma.name in ("constant", "lognormal", "inv_gamma") or sigma.lb > 0 or "se" in spec.inputs:
+        return
+    is_free = np.array([prior.name != "constant" for prior in part.priors], dtype=bool)
+    known = np.array([0.0 if free else prior.arguments[0] for prior, free in zip(part.priors, is_free, strict=True)])
+    columns, target = part.factor[:, :-1][:, is_free], part.factor[:, -1] - part.factor[:, :-1] @ known
+    lengths = np.linalg.norm(columns, axis=0)
+    columns = columns / np.where(lengths > 0, lengths, 1)
+    solution, _, rank, _ = np.linalg.lstsq(columns, target, rcond=_DEPENDENT)
+    if len(part.target) > rank and np.linalg.norm(target - columns @ solution) <= _EXACT * np.linalg.norm(target):
+        cause = "is constant" if np.ptp(part.target) == 0 else "is an exact function of the predictors"
+        raise BrmslikeError(
+            f"a perfect fit: the response {spec.formula.response} {cause}, so sigma collapses to 0. "
+            "Check that no predictor is computed from the response, or fix sigma with bf(..., sigma=)."
+        )
+
+
+def _refuse_separation(spec: Specification, parts: dict[str, LinearPart]) -> None:
+    """Look for a direction of the flat coefficients along which no row's likelihood falls and some row's rises."""
+    family, rows = spec.family, spec.response.training_rows
+    means = [part for key, part in parts.items() if key.startswith("mu")]
+    is_count = family.name in ("poisson", "negbinomial") and spec.link == "log"
+    is_choice = (
+        family.name in ("bernoulli", "binomial", "categorical", "cumulative", "sratio")
+        and spec.link in PROBABILITY_LINKS
+    )
+    if (
+        not (is_count or is_choice)
+        or rows.keys() - {"y", "trials", "weights"}
+        or not any(p.is_flat.any() for p in means)
+    ):
+        return
+    y, size = rows["y"], len(rows["y"])
+    # The intercept's default prior has tails too heavy to hold such a direction back.
+    movable = [
+        p.is_flat | [s.class_ == "Intercept" and spec.priors.text(s) == s.default for s in p.slots] for p in means
+    ]
+    priors = [prior for part, chosen in zip(means, movable, strict=True) for prior in np.array(part.priors)[chosen]]
+    bounds = [(0 if np.isfinite(prior.lb) else -1, 0 if np.isfinite(prior.ub) else 1) for prior in priors]
+    count = _FIRST_ROWS + 5 * len(priors)
+    while True:  # rows that overlap and pin down every direction settle it for the whole table
+        taken = np.random.default_rng(0).permutation(size)[:count] if count < size else np.arange(size)
+        taken = taken[rows["weights"][taken] > 0] if "weights" in rows else taken
+        matrices = [
+            np.hstack([block[taken] for block in p.blocks])[:, chosen] for p, chosen in zip(means, movable, strict=True)
+        ]
+        gains = _gains(
+            spec, matrices, y[taken], np.broadcast_to(rows.get("trials", np.inf if is_count else 1), size)[taken]
+        )
+        gains = gains / np.maximum(np.abs(gains).max(axis=0, initial=0), 1e-300)
+        extra = [(-1, 1)] * (gains.shape[1] - len(bounds))
+        found = optimize.linprog(-gains.sum(axis=0), A_ub=-gains, b_ub=np.zeros(len(gains)), bounds=bounds + extra)
+        is_separated = found.success and -found.fun > 1e-6
+        if count >= size or not (is_separated or np.linalg.matrix_rank(gains) < gains.shape[1]):
+            break
+        count *= 8
+    if not is_separated:
+        return
+    moves = iter(np.abs(found.x) > 1e-6)
+    culprits = [
+        part.is_flat & [bool(c) and next(moves) for c in chosen] for part, chosen in zip(means, movable, strict=True)
+    ]
+    if names := ", ".join(part.names(chosen) for part, chosen in zip(means, culprits, strict=True) if chosen.any()):
+        raise BrmslikeError(
+            f"separation: some rows are predicted perfectly by {names}, so under flat priors these coefficients "
+            'grow without limit. Give them a proper prior, such as prior("normal(0, 2.5)").'
+        )
+
+
+def _gains(spec: Specification, matrices: list[np.ndarray], y: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """One row for each linear form of the coefficients (then thresholds) that must not fall."""
+    categories = len(spec.response.categories)
+    if spec.family.response == "nominal":
+        logits = [np.hstack([m * (j == k) for j, m in enumerate(matrices, start=2)]) for k in range(1, categories + 1)]
+        own = sum(logit * (y == k)[:, None] for k, logit in enumerate(logits, start=1))
+        return np.vstack([(own - logit)[y != k] for k, logit in enumerate(logits, start=1)])
+    if spec.family.response == "ordinal":
+        steps, forms = np.eye(categories - 1), []
+        for k, threshold in enumerate(steps, start=1):
+            above = np.hstack([matrices[0], -np.tile(threshold, (len(y), 1))])
+            forms += [above[y > k], -above[y <= k if spec.family.ordered_thresholds else y == k]]
+        return np.vstack(forms)
+    return np.vstack([matrices[0][y > 0], -matrices[0][y < trials]])

@@ -1,0 +1,178 @@
+"""One model on one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from brmslike.design.names import made_distinct
+from brmslike.design.scope import Memory, Scope
+from brmslike.design.table import complete_rows, require_column
+from brmslike.errors import BrmslikeError
+from brmslike.families import find_family
+from brmslike.families.family import Family
+from brmslike.formula.formula import Formula
+from brmslike.formula.syntax import Name
+from brmslike.priors.assignment import Assignment, Slot
+from brmslike.priors.density import Density
+from brmslike.priors.prior import Prior
+from brmslike.specification.predictors import Constant, Parameters, Sides
+from brmslike.specification.response import Response
+from brmslike.specification.structure import LikelihoodForm, Structure, block_form, block_inputs, split_block
+from brmslike.terms import SPECIAL_KINDS
+from brmslike.terms.nonlinear import NonLinear
+from brmslike.terms.plan import Arrays, Block, Guess, Plan, Section, Variable
+from brmslike.terms.population import Population
+from brmslike.terms.term import ModelTerm
+
+
+@runtime_checkable
+class Template(Protocol):
+    """A formula that is written once the family is known, with priors that follow the data."""
+
+    def formula(self, family: Family, link: str) -> Formula: ...
+
+    def priors(self, family: Family, link: str, scope: Scope) -> list[Prior]: ...
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    """What the user asked for, apart from the table and the sampler."""
+
+    formula: Formula | Template
+    family: str = "gaussian"
+    link: str | None = None
+    priors: tuple[Prior, ...] = ()
+    has_table: bool = True  # if not, priors are sampled beside one stand-in row
+
+
+class Specification:
+    """`memory` holds what an earlier specification learnt from its table: levels, knots, default priors."""
+
+    def __init__(self, call: ModelCall, table: pd.DataFrame, memory: Memory | None = None) -> None:
+        self.call, self.table = call, table
+        self.family, self.link = find_family(call.family, call.link)
+        template = None if isinstance(call.formula, Formula) else call.formula
+        self.formula: Formula = template.formula(self.family, self.link) if template else call.formula  # type: ignore[assignment]
+        sides = Sides(self.formula, table, self.family)
+        needed, optional = sides.columns()
+        for name in needed + optional:
+            require_column(table, name)
+        complete = complete_rows(table, [name.name for name in needed], quiet=memory is not None)
+        self.scope = scope = Scope(table if complete.all() else table[complete], memory)
+
+        suggested = []
+        if template:
+            learn = lambda: [vars(prior) for prior in template.priors(self.family, self.link, scope)]  # noqa: E731
+            suggested = [Prior(**fields) for fields in scope.remember("priors", Name("template"), learn)]
+        self.response = Response(scope, self.formula, self.family)
+        self.parameters = Parameters(scope, sides, self.response, self.link)
+        predicted = self.parameters.predicted
+        self.populations = {predictor.key: Population(scope, predictor, side.layout) for predictor, side in predicted}
+        self.terms: list[ModelTerm] = list(self.populations.values())
+        for kind in SPECIAL_KINDS:
+            self.terms += kind.build(scope, [(p, side.special[kind]) for p, side in predicted], self.populations)
+        self.nonlinear = None
+        if self.formula.nl:
+            self.nonlinear = NonLinear(scope, self.formula.right, {p.nlpar: p.key for p, _ in predicted if p.nlpar})
+            self.terms.insert(0, self.nonlinear)
+
+        self._constant_slots = {c.parameter.name: _slot_of(c) for c in self.parameters.constants if c.fixed is None}
+        slots = [slot for term in self.terms for slot in term.slots] + list(self._constant_slots.values())
+        self.priors = Assignment(slots, call.priors, suggested)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Specification, (self.call, self.table, self.scope.memory)
+
+    @cached_property
+    def plan(self) -> Plan:
+        plan = Plan()
+        for term in self.terms:
+            plan.extend(term.plan(self.priors))
+        for parameter, _, typical, fixed in self.parameters.constants:
+            name = parameter.name
+            prior = self.priors[self._constant_slots[name]] if fixed is None else Density("constant", (fixed,))
+            guess = Guess(typical, abs(typical) / 2 or 1.0)
+            plan.add(Block(name, [prior], guess, scalar=True), [name], Section.FAMILY)
+        return plan
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """In the order of brms's draws, with every name made distinct."""
+
+        def rank(variable: Variable) -> tuple[bool, ...]:
+            section = variable.section
+            return (
+                not variable.leads,
+                section != Section.COEFFICIENTS,
+                section == Section.HIDDEN,
+                section == Section.FAMILY,
+            )
+
+        variables = sorted(self.plan.variables, key=rank)
+        names = iter(made_distinct(name for variable in variables for name in variable.names))
+        return [replace(variable, names=[next(names) for _ in variable.names]) for variable in variables]
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        return {block.key: split_block(block) for block in self.plan.blocks}
+
+    @cached_property
+    def inputs(self) -> dict[str, np.ndarray]:
+        """Every number of the model: the table's and the priors'."""
+        inputs = self.plan.inputs | self.response.training_rows
+        for term in self.terms:
+            inputs |= term.training_rows
+        for block in self.plan.blocks:
+            inputs |= block_inputs(block, self.parts[block.key])
+        return inputs
+
+    @cached_property
+    def likelihood(self) -> LikelihoodForm:
+        constants = [(c.parameter.name, c.parameter.name) for c in self.parameters.constants]
+        if self.family.response == "ordinal":
+            constants.append(("thresholds", self.populations["mu"].intercept_key))
+        return LikelihoodForm(self.family.name, tuple(self.parameters.links.items()), tuple(constants))
+
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(
+            self.likelihood,
+            tuple(population.form for population in self.populations.values()),
+            self.nonlinear.program if self.nonlinear else (),
+            tuple(block_form(block, self.parts[block.key]) for block in self.plan.blocks),
+            tuple(self.plan.definitions.items()),
+            tuple(self.plan.effects),
+            tuple((key, value.ndim, value.dtype.name) for key, value in sorted(self.inputs.items())),
+        )
+
+    def flat_priors(self) -> list[Slot]:
+        return [slot for slot in self.priors.slots if not self.priors[slot].is_proper]
+
+    def with_derived(self, draws: Arrays) -> dict[str, np.ndarray]:
+        """The draws of every variable, given those of the graph's."""
+        return {v.key: v.derive(draws) if v.derive else draws[v.key] for v in self.variables}
+
+    def uses(self) -> Sequence[dict[str, str]]:
+        """For each term, the columns that a prediction needs, with their roles."""
+        additions = self.response.additions
+        nodes = [node for name in ("trials", "se", "trunc") for node in additions.get(name, {}).values()]
+        return [*(use for term in self.terms for use in term.uses()), self.terms[0].roles(nodes, "addition")]
+
+
+def _slot_of(constant: Constant) -> Slot:
+    lb, ub = constant.parameter.bounds
+    return Slot(constant.parameter.name, default=constant.default_prior, lb=lb, ub=ub)
+
+
+def as_formula(formula: object) -> Formula | Template:
+    if isinstance(formula, str):
+        return Formula(formula)
+    if not isinstance(formula, Formula | Template):
+        raise BrmslikeError(
+            f'the formula must be text, such as "y ~ x", or come from bf(), not a {type(formula).__name__}.'
+        )
+    return formula

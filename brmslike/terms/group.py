@@ -1,0 +1,214 @@
+"""Group-level effects: coefficients that vary by group, indexed rather than coded as columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from brmslike import limits
+from brmslike.design.matrix import Column
+from brmslike.design.scope import Scope
+from brmslike.errors import listing
+from brmslike.formula.algebra import is_group_term
+from brmslike.formula.syntax import Node
+from brmslike.lazy import Tensor, pt
+from brmslike.priors.assignment import Assignment, Slot
+from brmslike.terms import correlation
+from brmslike.terms.absorption import absorbing_map
+from brmslike.terms.centring import add_latent, gaussian_effects
+from brmslike.terms.grouping import VaryingTerm, level_label, read_group_term
+from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable
+from brmslike.terms.population import Population
+from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
+
+
+class Member(NamedTuple):
+    """One predictor's share of a set of varying coefficients."""
+
+    key: str
+    predictor: Predictor
+    term: VaryingTerm
+    columns: list[Column]
+    rows: slice  # among all the set's coefficients
+
+    @property
+    def effects_key(self) -> str:
+        return f"{self.key}_r"
+
+
+class GroupEffects(SpecialTerm):
+    """Coefficients that vary by one grouping and, if correlated, share a covariance matrix."""
+
+    @classmethod
+    def claims(cls, variable: Node) -> bool:
+        return is_group_term(variable)
+
+    @classmethod
+    def expressions(cls, variable: Node) -> Sequence[Node]:
+        return [node for term in read_group_term(variable) for node in term.expressions()]
+
+    @classmethod
+    def build(cls, scope: Scope, claimed: Claimed, populations: Mapping[str, Population]) -> list[Self]:
+        sets: dict[object, list[tuple[Predictor, VaryingTerm]]] = {}
+        for predictor, terms in claimed:
+            for term in terms:
+                if len(term) > 1:
+                    raise term[0].error("a group-level term cannot be part of an interaction.")
+                for varying in read_group_term(term[0]):
+                    shared = (varying.shared_id, varying.grouping) if varying.shared_id else len(sets)
+                    sets.setdefault(shared, []).append((predictor, varying))
+        in_order = sorted(sets.values(), key=lambda members: members[0][1].grouping.name)
+        built = [cls(scope, f"group{i}", members) for i, members in enumerate(in_order)]
+        _refuse_repeats(built)
+        # Each population-level coefficient is absorbed once, by the grouping with the fewest levels.
+        free = {key: set(range(-1, len(population.columns))) for key, population in populations.items()}
+        for effects in sorted(built, key=lambda effects: len(effects.levels)):
+            effects.absorb(populations, free)
+        return built
+
+    def __init__(self, scope: Scope, key: str, terms: Sequence[tuple[Predictor, VaryingTerm]]) -> None:
+        self.scope, self.key = scope, key
+        self.grouping = terms[0][1].grouping
+        self.name, self.levels = self.grouping.name, self.grouping.levels(scope)
+        self.members: list[Member] = []
+        self.count = 0
+        for i, (predictor, term) in enumerate(terms):
+            columns = term.code(scope)[0]
+            self.members.append(
+                Member(f"{key}_{i}", predictor, term, columns, slice(self.count, self.count + len(columns)))
+            )
+            self.count += len(columns)
+        self.correlated = self.count > 1 and all(term.correlated for _, term in terms)
+        if self.correlated and self.count > limits.CORRELATED_EFFECTS:
+            raise terms[0][1].node.error(
+                f"{self.count} correlated coefficients are past the limit of {limits.CORRELATED_EFFECTS}. Use ||."
+            )
+        self.coefficients = [(member.predictor, column) for member in self.members for column in member.columns]
+        self.sd_slots = [
+            predictor.spread_slot("sd", group=self.name, coef=column.name, label=column.label, term=column.term)
+            for predictor, column in self.coefficients
+        ]
+        self.cor_slot = Slot("cor", group=self.name, default="lkj(1)", accepts=frozenset({"lkj"}))
+        self.slots = [*self.sd_slots, *[self.cor_slot] * self.correlated]
+        self.absorbed: list[tuple[str, np.ndarray]] = []  # a block's key, and its map to coefficients x levels
+
+    def absorb(self, populations: Mapping[str, Population], free: dict[str, set[int]]) -> None:
+        rows, levels = self.training_rows, len(self.levels)
+        for member in self.members:
+            key = member.predictor.key
+            maps = absorbing_map(
+                populations[key], rows[f"{member.key}_Z"], rows[f"{self.key}_index"], levels, free[key]
+            )
+            for block, part in maps.items():
+                whole = np.zeros((self.count, levels, part.shape[-1]))
+                whole[member.rows] = part
+                self.absorbed.append((block, whole.reshape(self.count * levels, -1)))
+
+    def uses(self) -> Iterator[dict[str, str]]:
+        for member in self.members:
+            yield from map(self.roles, member.term.varying.terms)
+        yield self.roles(self.grouping.columns, "group")
+
+    def rows(self, scope: Scope) -> dict[str, np.ndarray]:
+        matrices = {f"{member.key}_Z": member.term.code(scope)[1] for member in self.members}
+        return {f"{self.key}_index": self.grouping.read(scope).with_levels(self.levels).codes, **matrices}
+
+    def plan(self, priors: Assignment) -> Plan:
+        plan, key, group = Plan(), self.key, self.name
+        names = [predictor.named(column.name) for predictor, column in self.coefficients]
+        labels = [predictor.named(column.label) for predictor, column in self.coefficients]
+        guesses = [member.predictor.guess(self.training_rows[f"{member.key}_Z"]) for member in self.members]
+        spread = np.concatenate([guess.spread for guess in guesses])
+        guess = Guess(spread / 2, spread / 2, any(guess.only_if_flat for guess in guesses))
+        sds = Block(f"{key}_sd", [priors[slot] for slot in self.sd_slots], guess)
+        plan.add(sds, [f"sd_{group}__{n}" for n in names], Section.GROUPS, [f"sd({x})" for x in labels], group=group)
+        if self.correlated:
+            plan.extend(correlation.plan(key, priors[self.cor_slot], group, names, labels))
+
+        add_latent(plan, key, (self.count, len(self.levels)))
+        plan.inputs |= {f"{key}_map{i}": matrix for i, (_, matrix) in enumerate(self.absorbed)}
+        blocks = tuple(block for block, _ in self.absorbed)
+        plan.definitions[f"{key}_all"] = Step(_effects, (key, blocks, self.count * self.correlated))
+        levels = [".".join(label.replace("\t", " ").split(" ")) for label in self.grouping.labels(self.scope)]
+        for member in self.members:
+            rows = (member.rows.start, member.rows.stop) if len(self.members) > 1 else (None, None)
+            plan.definitions[member.effects_key] = Step(_share, (f"{key}_all", *rows))
+            plan.effects.append((member.predictor.key, Step(_by_row, (member.key, f"{key}_index"))))
+            stem = f"r_{group}__{member.predictor.name}" if member.predictor.name else f"r_{group}"
+            effects = [f"{stem}[{level},{column.name}]" for column in member.columns for level in levels]
+            plan.variables.append(Variable(member.effects_key, effects, shape=(len(member.columns), len(levels))))
+        return plan
+
+    def rows_to_predict(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        wanted = None if request.included is None else request.included.get(self.name, frozenset())
+        rows = {}
+        for member in self.members:
+            kept = np.array([wanted is None or column.name in wanted for column in member.columns])
+            matrix = member.term.code(scope)[1] if kept.any() else np.zeros((scope.size, len(kept)))
+            rows[f"{member.key}_Z"] = matrix * kept
+        if wanted is not None and not any(column.name in wanted for _, column in self.coefficients):
+            return {**rows, f"{self.key}_index": np.zeros(scope.size, dtype=np.int64)}
+        return {**rows, f"{self.key}_index": self._index_with_new_levels(scope, request, draws)}
+
+    def _index_with_new_levels(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> np.ndarray:
+        if request.new_levels and not all(column.name in scope.table for column in self.grouping.columns):
+            new, index = [""], np.full(scope.size, len(self.levels))  # all rows are of one unnamed new group
+        else:
+            groups, known = self.grouping.read(scope), set(self.levels)
+            new = [level for level in groups.used_levels() if level not in known]
+            index = groups.with_levels([*self.levels, *new]).codes
+        if new and not request.new_levels:
+            raise self.grouping.columns[-1].error(
+                f"{self.name} has levels that the fit never saw: {listing(map(level_label, new))}. "
+                'Pass allow_new_levels=True to draw their effects, or re_formula="NA" to leave the effects out.'
+            )
+        if new:
+            known_effects = np.concatenate([draws[member.effects_key] for member in self.members], axis=1)
+            added = self._draw_new_levels(known_effects, len(new), request, draws)
+            for member in self.members:
+                draws[member.effects_key] = np.concatenate([known_effects, added], axis=2)[:, member.rows]
+        return index
+
+    def _draw_new_levels(
+        self, known: np.ndarray, count: int, request: Request, draws: dict[str, np.ndarray]
+    ) -> np.ndarray:
+        size, coefficients, levels = known.shape
+        # Terms of one grouping borrow from the same old levels, but draw their own normal deviates.
+        stream = self.key if request.new_levels == "gaussian" else self.name
+        rng = np.random.default_rng([*request.seed.generate_state(2), *stream.encode(errors="replace")])
+        if request.new_levels != "gaussian":
+            picks = rng.integers(levels, size=(size if request.new_levels == "uncertainty" else 1, 1, count))
+            return np.take_along_axis(known, picks, axis=2)
+        deviates = rng.standard_normal((size, coefficients, count))
+        if self.correlated:
+            deviates = np.linalg.cholesky(correlation.matrices(draws[f"{self.key}_cor"], coefficients)) @ deviates
+        return draws[f"{self.key}_sd"][..., None] * deviates
+
+
+def _refuse_repeats(built: Sequence[GroupEffects]) -> None:
+    seen = set()
+    for effects in built:
+        for member in effects.members:
+            for column in member.columns:
+                identity = (frozenset(effects.grouping.columns), member.predictor.key, column.label)
+                if identity in seen:
+                    raise member.term.node.error(
+                        f"{column.label} varies by {effects.name} twice. Start one of the terms with 0 +, or merge them."
+                    )
+                seen.add(identity)
+
+
+def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], correlated: int) -> Tensor:
+    shape = graph.data(f"{key}_weight").shape
+    parts = [pt.dot(graph.data(f"{key}_map{i}"), pt.atleast_1d(graph[block])) for i, block in enumerate(absorbed)]
+    mean = pt.add(*parts).reshape(shape, ndim=2) if parts else 0.0
+    scales = graph[f"{key}_sd"][:, None] * (graph[f"{key}_cholesky"] if correlated else 1.0)
+    return gaussian_effects(graph, key, scales, mean, correlated)
+
+
+def _share(graph: Graph, key: str, start: int | None, stop: int | None) -> Tensor:
+    return graph[key][start:stop]
+
+
+def _by_row(graph: Graph, key: str, index: str) -> Tensor:
+    return (graph[f"{key}_r"].T[graph.data(index)] * graph.data(f"{key}_Z")).sum(axis=1)

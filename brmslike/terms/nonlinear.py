@@ -1,0 +1,87 @@
+"""A non-linear formula: arithmetic on parameters, each with a linear formula of its own, and on columns."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from brmslike import limits
+from brmslike.design import arithmetic, unsupported
+from brmslike.design.scope import Scope
+from brmslike.design.transforms import TRANSFORMS
+from brmslike.formula.syntax import Brackets, Call, Chain, Name, Node, Unary
+from brmslike.lazy import Tensor, pt
+from brmslike.priors.assignment import Assignment
+from brmslike.terms.plan import Graph, Plan
+from brmslike.terms.term import ModelTerm
+
+type Program = tuple[tuple[str, str | float, int], ...]  # in postfix order: kind, what, number of arguments
+
+_TABLES = {
+    "operator": arithmetic.OPERATORS,
+    "sign": arithmetic.UNARY_OPERATORS,
+    "function": {name: entry[2] for name, entry in arithmetic.FUNCTIONS.items()},
+}
+
+
+class NonLinear(ModelTerm):
+    """Parts of the expression that hold no parameter are worked out from the table, and enter as inputs."""
+
+    def __init__(self, scope: Scope, expression: Node, parameters: Mapping[str, str]) -> None:
+        self.scope, self.parameters = scope, parameters
+        self.covariates: dict[Node, str] = {}
+        self.program: Program = tuple(self._compile(expression))
+        if sum(count > 0 for _, _, count in self.program) > limits.NONLINEAR_OPERATIONS:
+            raise expression.error(f"the expression is past the limit of {limits.NONLINEAR_OPERATIONS} operations.")
+
+    def _compile(self, node: Node) -> Iterator[tuple[str, str | float, int]]:
+        if not any(name.name in self.parameters for name in node.names()):
+            value = self.scope.operand(node)
+            if value.ndim == 0:
+                yield "number", float(value), 0
+            else:
+                yield "data", self.covariates.setdefault(node, f"covariate{len(self.covariates)}"), 0
+            return
+        match node:
+            case Name():
+                yield "parameter", self.parameters[node.name], 0
+            case Brackets() | Call(function="I", arguments=(_,)):
+                yield from self._compile(node.children[0])
+            case Unary() if node.operator in arithmetic.UNARY_OPERATORS:
+                yield from self._compile(node.operand)
+                yield "sign", node.operator, 1
+            case Chain() if set(node.operators) <= arithmetic.OPERATORS.keys():
+                yield from self._compile(node.operands[0])
+                for operator, operand in node.steps():
+                    yield from self._compile(operand)
+                    yield "operator", operator, 2
+            case Call() if node.function in arithmetic.FUNCTIONS:
+                arguments = arithmetic.function_arguments(node)
+                for argument in arguments:
+                    yield from self._compile(argument)
+                yield "function", node.function, len(arguments)
+            case Call() if node.function not in TRANSFORMS:
+                raise unsupported.refuse_call(node, arithmetic.FUNCTIONS)
+            case _:
+                raise node.error("this is not supported on a non-linear parameter, only on columns.")
+
+    def rows(self, scope: Scope) -> dict[str, np.ndarray]:
+        return {key: scope.numbers(node) for node, key in self.covariates.items()}
+
+    def uses(self) -> Iterator[dict[str, str]]:
+        yield self.roles(self.covariates)
+
+    def plan(self, priors: Assignment) -> Plan:
+        return Plan()
+
+
+def run_program(graph: Graph, program: Program, parameters: Mapping[str, Tensor]) -> Tensor:
+    stack: list[Tensor] = []
+    for kind, what, count in program:
+        if kind in _TABLES:
+            stack, arguments = stack[:-count], stack[-count:]
+            stack.append(_TABLES[kind][str(what)](pt, *arguments).astype("float64"))
+        else:
+            stack.append(
+                what if kind == "number" else graph.data(str(what)) if kind == "data" else parameters[str(what)]
+            )
+    return stack[0]

@@ -1,0 +1,122 @@
+"""What a term contributes to a model: free parameters, steps of the graph, numbers, and named results."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from brmslike.lazy import Tensor, pt
+from brmslike.priors.density import Density
+
+type Arrays = Mapping[str, np.ndarray]
+
+
+class Graph(Protocol):
+    """The model under construction, as a step sees it."""
+
+    def __getitem__(self, key: str) -> Tensor:
+        """A block of parameters, or a definition."""
+
+    def data(self, key: str) -> Tensor:
+        """An input, with free shape."""
+
+    def keep(self, key: str, value: Tensor) -> Tensor:
+        """Name a value so that it can be read back."""
+
+    def add_density(self, key: str, log_density: Tensor) -> None: ...
+
+
+class Step(NamedTuple):
+    """`function(graph, *arguments)`. The arguments are keys and counts, never data, so one kernel serves any table."""
+
+    function: Callable[..., Tensor]
+    arguments: tuple[Hashable, ...]
+
+    def __call__(self, graph: Graph) -> Tensor:
+        return self.function(graph, *self.arguments)
+
+
+def linear_effect(graph: Graph, matrix: str, coefficients: str) -> Tensor:
+    return pt.dot(graph.data(matrix), graph[coefficients].ravel())
+
+
+class Guess(NamedTuple):
+    """Roughly where parameters lie, judging by the data. Chains start near here."""
+
+    centre: np.ndarray | float
+    spread: np.ndarray | float
+    only_if_flat: bool = False  # any proper prior knows better
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A vector of independent free parameters, or a single one."""
+
+    key: str
+    priors: Sequence[Density]
+    guess: Guess | None = None
+    scalar: bool = False
+    ordered: bool = False
+    # Standard normal deviates in this shape, which `centring.gaussian_effects` turns into effects.
+    latent_shape: tuple[int, int] | None = None
+
+
+class Section(Enum):
+    """Where the summary prints a variable, in the order of printing."""
+
+    SMOOTHS = "Smoothing Spline Hyperparameters"
+    PROCESSES = "Gaussian Process Hyperparameters"
+    GROUPS = "Multilevel Hyperparameters"
+    COEFFICIENTS = "Regression Coefficients"
+    SIMPLEXES = "Monotonic Simplex Parameters"
+    FAMILY = "Further Distributional Parameters"
+    HIDDEN = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A result, with brms's name for each of its elements."""
+
+    key: str
+    names: Sequence[str]
+    section: Section = Section.HIDDEN
+    labels: Sequence[str] = ()  # readable; the names where not given
+    shape: tuple[int, ...] | None = None  # a vector where not given
+    group: str = ""
+    leads: bool = False  # intercepts come before other coefficients
+    derive: Callable[[Arrays], np.ndarray] | None = None  # from other variables' draws, outside the graph
+
+    def __post_init__(self) -> None:
+        assert self.shape is None or math.prod(self.shape) == len(self.names)
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        return (len(self.names),) if self.shape is None else self.shape
+
+
+@dataclass
+class Plan:
+    blocks: list[Block] = field(default_factory=list)
+    definitions: dict[str, Step] = field(default_factory=dict)
+    effects: list[tuple[str, Step]] = field(default_factory=list)  # each is added to the named predictor
+    inputs: dict[str, np.ndarray] = field(default_factory=dict)  # those that do not go by row
+    variables: list[Variable] = field(default_factory=list)
+    log_priors: list[Callable[[Arrays], np.ndarray]] = field(default_factory=list)  # beyond those of named blocks
+
+    def add(
+        self, block: Block, names: Sequence[str], section: Section, labels: Sequence[str] = (), **more: object
+    ) -> None:
+        """A block that is itself a result."""
+        self.blocks.append(block)
+        self.variables.append(Variable(block.key, names, section, labels, () if block.scalar else None, **more))  # type: ignore[arg-type]
+
+    def extend(self, other: "Plan") -> None:
+        self.blocks += other.blocks
+        self.definitions |= other.definitions
+        self.effects += other.effects
+        self.inputs |= other.inputs
+        self.variables += other.variables
+        self.log_priors += other.log_priors
