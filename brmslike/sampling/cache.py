@@ -18,8 +18,8 @@ _LIBRARIES = ("llvmlite", "numba", "numpy", "nutpie", "pymc", "pytensor", "scipy
 @cache
 def _environment() -> str:
     """What decides the machine code, beside the graph and the callback's source. Numba adds the processor."""
-    sources = [(Path(__file__).parent / name).read_text(encoding="utf-8") for name in ("native.py", "kernel.py")]
-    return repr([*map(version, _LIBRARIES), *sources, pytensor.config.numba__fastmath, pytensor.config.floatX])
+    compiler = Path(native.__file__).read_text(encoding="utf-8")
+    return repr([*map(version, _LIBRARIES), compiler, pytensor.config.numba__fastmath, pytensor.config.floatX])
 
 
 def cached_callback(

@@ -7,12 +7,10 @@ the free variables are `shift + M q` for a sparse M, so that units and correlati
 import ctypes
 from collections.abc import Mapping
 from functools import cache
-from itertools import count
+from itertools import batched, count
 from typing import Any, NamedTuple
 
 import numpy as np
-import pytensor.tensor as pt
-from pytensor.graph import rewrite_graph
 
 from brmslike.model.density import LogDensity
 from brmslike.model.functions import BUILDING, functions_of
@@ -30,8 +28,9 @@ def log_density(size, point_, gradient_, value_, table_):
     for k in range(len(weights)):
         x[rows[k]] += weights[k] * point_[columns[k]]
     address = np.int64(x.ctypes.data)
+    arguments = {arguments}
     try:
-        value, {gradients}, = graph({arguments})
+        value, {gradients}, = graph(*arguments)
     except Exception:
         return {failed}
     {collect}
@@ -68,14 +67,8 @@ class Kernel:
             "log_density",
             native.LOG_DENSITY_SIGNATURE,
             density.fingerprint(),
-            lambda: {"graph": self._graph()},
+            lambda: {"graph": native.with_gradient(density.value, list(density.free.values()), density.arrays)},
         )
-
-    def _graph(self) -> Any:
-        free = list(self.density.free.values())
-        value = rewrite_graph(self.density.value, include=("canonicalize", "stabilize"))
-        gradients = pt.grad(value, free, disconnected_inputs="ignore")
-        return native.jitted([*free, *self.density.arrays], [value, *gradients])
 
     def _source(self) -> str:
         density, entries = self.density, count()
@@ -94,11 +87,13 @@ class Kernel:
             arguments.append(f"carray(pointer(address + 8 * starts[{i}]), {shape}, np.float64)")
             of_vector = f"for i in range(len(g{i})): by_x[starts[{i}] + i] = g{i}[i]"
             collect.append(of_vector if variable.ndim else f"by_x[starts[{i}]] = g{i}.item()")
+        arguments += [f"a{i}" for i in range(len(density.arrays))]
         return _LOG_DENSITY.format(
             arrays="\n    ".join(arrays),
             entries=next(entries),
-            gradients=", ".join(f"g{i}" for i in range(len(arguments))),
-            arguments=", ".join(arguments + [f"a{i}" for i in range(len(density.arrays))]),
+            gradients=", ".join(f"g{i}" for i in range(len(collect))),
+            # In stretches, since Python builds a longer tuple by way of a list, which Numba cannot follow.
+            arguments=" + ".join(f"({', '.join(some)},)" for some in batched(arguments, 25)),
             collect="\n    ".join(collect),
             failed=native.FAILED,
             not_finite=native.NOT_FINITE,

@@ -10,6 +10,7 @@ import nutpie
 import pyarrow
 import pytensor
 from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
+from pytensor.graph import rewrite_graph
 from pytensor.link.numba import cache
 
 from brmslike.lazy import Tensor
@@ -27,9 +28,11 @@ def cache_folder() -> Path:
     return cache.NUMBA_CACHE_PATH
 
 
-def jitted(inputs: list[Tensor], outputs: list[Tensor]) -> Callable[..., Any]:
-    """A graph as a Numba function that compiled code can call."""
-    return pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+def with_gradient(value: Tensor, free: list[Tensor], arrays: list[Tensor]) -> Callable[..., Any]:
+    """A value and its gradient as a Numba function that compiled code can call."""
+    value = rewrite_graph(value, include=("canonicalize", "stabilize"))
+    outputs = [value, *pytensor.grad(value, free, disconnected_inputs="ignore")]
+    return pytensor.function([*free, *arrays], outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
 
 
 def c_function(source: str, name: str, signature: Any, names: dict[str, Any], cache_key: str | None) -> Any:
