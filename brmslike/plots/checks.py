@@ -202,7 +202,7 @@ def _stat(ax: Axes, check: _Check) -> _Drawn:
 
 
 def _intervals(ax: Axes, check: _Check) -> _Drawn:
-    at = np.arange(len(check.observed)) if check.x is None else check.x.to_numpy(dtype=float)
+    at = np.arange(1, len(check.observed) + 1) if check.x is None else check.x.to_numpy(dtype=float)
     summary = point_interval(check.simulated, point="median", width=check.width)
     ax.vlines(at, summary[".lower"], summary[".upper"], color=PALE, linewidth=1.5)
     ax.plot(at, summary[".value"], "_", color=BLUE, markersize=4)

@@ -13,6 +13,7 @@ from brmslike.plots import marks
 from brmslike.plots.panels import Panels
 from brmslike.plots.style import BLUE, INK, RED
 from brmslike.plots.text import LabelMap, Labels
+from brmslike.results.comparison import loo_compare
 from brmslike.tidy.arguments import as_fits, check_choice, check_columns, check_count
 
 if TYPE_CHECKING:
@@ -50,8 +51,6 @@ def plot_compare(
     Figure
     """
     if isinstance(comparison, Mapping):
-        from brmslike import loo_compare
-
         comparison = loo_compare(comparison)
     if not isinstance(comparison, pd.DataFrame):
         raise BrmslikeError("plot_compare takes the result of loo_compare, or a dict of fits by name.")
@@ -98,7 +97,7 @@ def plot_influence(
     fit : Fit or dict of Fit
         Several fits get a panel each.
     against : {"row", "p_waic"}
-        Show k by the row's position, or beside the row's WAIC penalty.
+        Show k by the row's position (from 1), or beside the row's WAIC penalty.
     label : str, optional
         The column of the fit's table that names the rows. By default its index.
     top : int, optional
@@ -125,14 +124,14 @@ def plot_influence(
         check_columns(each.data, [label])
     names = Labels(labels, {"row": "Row (position)", "pareto_k": "Pareto k", "p_waic": "WAIC penalty"})
     by_row = against == "row"
-    pareto_k = {key: each.loo().pareto_k.to_numpy() for key, each in fits.items()}
+    pareto_k = {key: each.criterion("loo").pointwise["pareto_k"].to_numpy() for key, each in fits.items()}
 
     panels = Panels(ax, len(fits), ncols, title=title, share="both")
     named = []
     for position, (axes, (key, each)) in enumerate(zip(panels.axes, fits.items(), strict=True)):
         k = pareto_k[key]
         k = np.minimum(k, 1.1 * np.max(k, where=np.isfinite(k), initial=1))  # an infinite k goes beyond all others
-        x, y = (np.arange(len(k)), k) if by_row else (k, each.waic().pointwise["p"].to_numpy())
+        x, y = (np.arange(1, len(k) + 1), k) if by_row else (k, each.criterion("waic").pointwise["p"].to_numpy())
         influence = k / threshold if by_row else np.fmax(k / threshold, y / p_threshold)
         past = influence > 1
         marks.draw_points(axes, x[~past], y[~past], BLUE)

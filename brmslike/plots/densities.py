@@ -13,7 +13,7 @@ from brmslike.plots import marks
 from brmslike.plots.curves import Curve, density, finite
 from brmslike.plots.intervals import default_listing
 from brmslike.plots.panels import Facets, assign_roles, select
-from brmslike.plots.style import BLUE, INK, PALE
+from brmslike.plots.style import BLUE, GREY, INK, PALE
 from brmslike.plots.text import LabelMap, Labels
 from brmslike.tidy.arguments import Names, Widths, as_fits, as_widths, check_choice, check_count
 from brmslike.tidy.intervals import summarise
@@ -102,6 +102,9 @@ def plot_densities(
     ticks = [names.level(by, level) for level in scale] if listed else []
     for position, (axes, cell) in enumerate(panels):
         part = select(table, cell)
+        if part.empty:  # a variable that this model lacks
+            axes.set(xticks=[], yticks=[])
+            axes.text(0.5, 0.5, "No draws", transform=axes.transAxes, ha="center", color=GREY)
         edges = None if bins is None else np.histogram_bin_edges(finite(part[long.value]), bins)
         samples = [finite(select(part, {by: level})[long.value]) for level in scale]
         curves = [density(sample, edges) for sample in samples]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
 from collections.abc import Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -64,6 +66,7 @@ def plot_pairs(
     side = len(across)
     inches = float(np.clip(8 / (side * len(parts)), 1.6, 3.6))
     panels = Panels(ax, side * side * len(parts), side * len(parts), title=title, size=(inches, 0.9 * inches))
+    texts = {name: _folded(names(name), int(11 * inches)) for name in variables}
     diverged = False
     for block, (key, part) in enumerate(parts.items()):
         table = select(long.table, {".model": key})
@@ -87,10 +90,15 @@ def plot_pairs(
                 axes.set_xlim(values[x].min() - 0.05 * np.ptp(values[x]), values[x].max() + 0.05 * np.ptp(values[x]))
             axes.locator_params(axis="x", nbins=3 if side > 1 else 5)
             axes.tick_params(labelbottom=i == side - 1, labelleft=j == 0 and x != y)
-            axes.set(xlabel=names(x) if i == side - 1 else "", ylabel=names(y) if j == 0 else "")
+            axes.set(xlabel=texts[x] if i == side - 1 else "", ylabel=texts[y] if j == 0 else "")
         panels.heading(block * side, names(key))
     panels.legend([(marks.line_key(RED, marker="x", linewidth=0), "Divergence")] if diverged else [])
     return panels.figure
+
+
+def _folded(text: str, room: int) -> str:
+    """A long name on several lines, broken at spaces or between the parts of an interaction."""
+    return text if len(text) <= room else "\n".join(textwrap.fill(part, room) for part in re.split("(?<=:)", text))
 
 
 def _marginal(ax: Axes, values: Any) -> None:

@@ -101,12 +101,12 @@ def plot_ribbons(
         raise BrmslikeError(f"ribbons run along a numeric column, and {x!r} is not one. Use plot_intervals.")
     color, col, row = assign_roles(table, {"color": color, "col": col, "row": row}, _ROLES)
     shown = [x, color, col, row]
-    summary = summarise(table, long.value, shown, point, interval, width).sort_values(x)
+    summary = summarise(table, long.value, shown, point, interval, width)
     lines = None if spaghetti is None else _some_draws(table, spaghetti, shown)
     if band is not None:
         behind = gather(band, None, [x])
         apart = [name for name in shown if name in behind.table]
-        band = summarise(behind.table, behind.value, apart, point, interval, band_width).sort_values(x)
+        band = summarise(behind.table, behind.value, apart, point, interval, band_width)
     scale = marks.colour_scale(summary, color)
     levels = {name: levels_of(summary[name]) for name in shown[1:] if name not in (None, x)}
     points = marks.observations(data, response, [x], levels)
@@ -169,7 +169,7 @@ def _some_draws(table: pd.DataFrame, count: int, shown: list[Any]) -> pd.DataFra
 
 
 def _fill(ax: Axes, summary: pd.DataFrame, x: str, colour: Any, alpha: float) -> None:
-    for _, part in summary.groupby(".width"):
+    for _, part in summary.sort_values(x).groupby(".width"):
         along = part[x].to_numpy(dtype=float)
         ax.fill_between(along, part[".lower"], part[".upper"], color=colour, alpha=alpha, linewidth=0)
 
@@ -177,7 +177,7 @@ def _fill(ax: Axes, summary: pd.DataFrame, x: str, colour: Any, alpha: float) ->
 def _ribbons(ax: Axes, summary: pd.DataFrame, x: str, value: str, colour: Any) -> None:
     if len(summary):
         _fill(ax, summary, x, colour, _RIBBON_ALPHA)
-        line = summary.drop_duplicates(x)
+        line = summary.drop_duplicates(x).sort_values(x)
         ax.plot(line[x].to_numpy(dtype=float), line[value], color=colour, linewidth=1.8)
 
 

@@ -63,6 +63,8 @@ def subplots(
         ax.spines[["left", "bottom"]].set_color(GREY)
         ax.grid(True, color="#ECECEC", linewidth=0.7)
         ax.tick_params(color=GREY, labelcolor=INK, labelsize=SMALL_SIZE, length=3)
+        if ncols > 1:  # narrow panels, where labels such as -0.75 would touch
+            ax.locator_params(axis="x", nbins=5)
         for label in (ax.xaxis.label, ax.yaxis.label):
             label.set(color=INK, fontsize=LABEL_SIZE)
     if title:

@@ -190,4 +190,6 @@ def _average(
         present, first = np.unique(codes[positions], return_index=True)
         totals[present] += np.add.reduceat(values, first)
     means = (totals.T / np.bincount(codes)).T
-    return from_array(np.moveaxis(means, 0, 1), groups, name, fit.categories)
+    count = means.shape[1]  # evenly spaced draws keep the numbers that they have in the fit
+    numbers = np.arange(count) * fit.ndraws // count + 1
+    return from_array(np.moveaxis(means, 0, 1), groups, name, fit.categories, numbers)

@@ -58,7 +58,9 @@ def from_array(
     """An array of draws x rows (x categories) as a long table that carries the columns of `rows`."""
     rows = rows.reset_index(drop=True)
     if values.ndim == 3:
-        rows = rows.merge(pd.DataFrame({".category": repeated(categories or range(values.shape[2]), 1)}), how="cross")
+        rows = rows.merge(
+            pd.DataFrame({".category": repeated(categories or range(1, values.shape[2] + 1), 1)}), how="cross"
+        )
     table = rows.take(np.repeat(np.arange(len(rows)), len(values))).reset_index(drop=True)
     table[".draw"] = np.tile(np.arange(1, len(values) + 1) if draws is None else draws, len(rows))
     table[name] = values.reshape(len(values), -1).T.ravel()
@@ -103,7 +105,7 @@ def _as_table(source: Any) -> pd.DataFrame:
             ) from None
         if not 1 <= values.ndim <= 3 or not values.size:
             raise BrmslikeError(f"an array of draws is draws (x rows x categories), but has shape {values.shape}.")
-        rows = pd.DataFrame({".row": range(values.shape[1])}) if values.ndim > 1 else pd.DataFrame(index=[0])
+        rows = pd.DataFrame({".row": range(1, values.shape[1] + 1)}) if values.ndim > 1 else pd.DataFrame(index=[0])
         source = from_array(values, rows, ".value")
     if source.empty:
         raise BrmslikeError("the table of draws is empty.")
@@ -130,8 +132,11 @@ def _choose(parts: Mapping[Any, Any], wanted: list[str], kept: list[str], regex:
 
 
 def _matching(pattern: str, readable: Mapping[str, str], regex: bool) -> list[str]:
+    """By name, by readable label, by the stem of indexed names (``r_g``), or by regular expression."""
     if not regex:
-        return [pattern] if pattern in readable else [name for name, text in readable.items() if text == pattern]
+        if pattern in readable:
+            return [pattern]
+        return [name for name, text in readable.items() if text == pattern or str(name).startswith(f"{pattern}[")]
     try:
         return [name for name in readable if re.search(pattern, str(name))]
     except re.error as error:

@@ -53,7 +53,7 @@ def test_wide_draws_give_a_row_per_variable_even_a_constant_one():
 def test_arrays_are_draws_by_rows_by_categories_and_dicts_stay_apart():
     values = RAMP[:, None, None] + np.array([[0, 1], [10, 11], [20, 21]])
     summary = point_interval(values)
-    assert summary[".value"].tolist() == (50 + 10 * summary[".row"] + summary[".category"].astype(int)).tolist()
+    assert summary[".value"].tolist() == (39 + 10 * summary[".row"] + summary[".category"].astype(int)).tolist()
     assert point_interval({"m": RAMP, "n": -RAMP}, by=[])[".value"].tolist() == [50, -50]
 
 
