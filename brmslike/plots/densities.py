@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -149,7 +150,7 @@ def plot_prior_posterior(
     ----------
     fit : Fit or dict of Fit
         The prior draws are those kept by ``sample_prior="yes"``, or else new ones, for which every prior must be
-        proper. Several fits get a row each.
+        proper. A very wide prior is cropped. Several fits get a row each.
     variable : str or list of str, optional
         Names as in ``fit.draws()`` or as the summary prints them. By default those of the summary.
     regex : bool
@@ -173,7 +174,7 @@ def plot_prior_posterior(
         parts.append(gather(priors if isinstance(fit, Mapping) else priors[None], drawn, [".variable"]).table)
     table = pd.concat(parts, ignore_index=True)
     table[".source"] = repeated(["Posterior", "Prior"][: len(parts)], [len(part) for part in parts])
-    return plot_densities(
+    figure = plot_densities(
         table,
         ".value",
         ".source",
@@ -185,6 +186,22 @@ def plot_prior_posterior(
         labels={".source": "", **Labels(labels, posterior.readable).as_dict()},
         title=title,
     )
+    models = levels_of(table[".model"]) if ".model" in table else [None]
+    for axes, (model, name) in zip(
+        figure.axes if ax is None else np.ravel(ax), product(models, variables), strict=True
+    ):
+        _zoom(axes, select(table, {".model": model, ".variable": name}))
+    return figure
+
+
+def _zoom(ax: Axes, table: pd.DataFrame) -> None:
+    """Crop a prior so wide that the posterior would be a spike, but keep its bulk in sight if the two disagree."""
+    posterior, prior = (finite(select(table, {".source": name})[".value"]) for name in ("Posterior", "Prior"))
+    if posterior.size and prior.size and np.ptp(posterior) > 0:
+        lower, upper = np.quantile(prior, [0.25, 0.75])
+        (left, right), margin = ax.get_xlim(), 3 * np.ptp(posterior)
+        low, high = min(posterior.min(), upper) - margin, max(posterior.max(), lower) + margin
+        ax.set_xlim(max(left, low, min(posterior.min(), prior.min()) - margin / 20), min(right, high))
 
 
 def _prior_draws(fit: Fit) -> pd.DataFrame:

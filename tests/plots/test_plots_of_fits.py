@@ -10,6 +10,7 @@ from brmslike.plots import (
     plot_coefficients,
     plot_compare,
     plot_influence,
+    plot_pairs,
     plot_prior_posterior,
     plot_trace,
     pp_check,
@@ -101,6 +102,20 @@ def test_prior_lies_under_posterior(model, drawn):
     posterior, prior = drawn(plot_prior_posterior(model, "b_z").axes[0]).lines
     np.testing.assert_allclose(prior[:, 1], stats.norm.pdf(prior[:, 0], 0, 2), atol=0.025)
     assert np.average(posterior[:, 0], weights=posterior[:, 1]) == pytest.approx(model.draws()["b_z"].mean(), abs=0.01)
+
+
+def test_a_wide_prior_does_not_squeeze_the_posterior(table):
+    model = brmslike.fit("y ~ x", table, prior=brmslike.prior("normal(0, 1000)", class_="b"), seed=1)
+    left, right = plot_prior_posterior(model, "b_x").axes[0].get_xlim()
+    assert -10 < left < model.draws()["b_x"].min() < model.draws()["b_x"].max() < right < 10
+
+
+def test_divergences_are_marked(table, drawn):
+    model = brmslike.fit("y ~ x", table, seed=1)
+    model.idata["sample_stats"]["diverging"].values[1, 9] = True
+    assert drawn(plot_trace(model, "sigma").axes[0]).markers[0][:, 0].tolist() == [10]
+    marked = drawn(plot_pairs(model, ["b_x", "sigma"], diagonal=False).axes[0]).markers[0]
+    np.testing.assert_array_equal(marked, model.draws().query("`.chain` == 2 and `.iteration` == 10")[["b_x", "sigma"]])
 
 
 def test_traces_of_a_fit_are_its_chains(model, drawn):
