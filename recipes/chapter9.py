@@ -1,0 +1,233 @@
+"""Chapter 9: Markov chain Monte Carlo. The exercises that fit models are here, and the rest are imported."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from brmslike import (
+    Fit,
+    bf,
+    fit,
+    loo_compare,
+    plot_compare,
+    plot_densities,
+    plot_pairs,
+    plot_ribbons,
+    plot_trace,
+    point_interval,
+    positive,
+    prior,
+    standardize,
+)
+from brmslike.recipes.chapter9_by_hand import (  # noqa: F401
+    discrete_parameters,
+    effective_draws,
+    gibbs_sampling,
+    globe_by_hamiltonian,
+    globe_by_metropolis,
+    island_hopping,
+    metropolis_requirement,
+    rhat_limit,
+    trace_plots,
+    trace_rank_plots,
+)
+from brmslike.recipes.legs import simulate_legs
+from brmslike.recipes.prepared import RUGGED_INTERACTION, RUGGED_LABELS, RUGGED_PRIORS, SIGMA_PRIOR, rugged_nations
+from brmslike.recipes.registry import SEED, Printed, Result, recipe, table
+
+# These models would otherwise get the exact sampler, which has no chains to study.
+CHAINS: dict[str, Any] = {"algorithm": "nuts", "iter": 4000, "seed": SEED}
+TERRAIN_LABELS = RUGGED_LABELS | {"sigma": "Residual sd", ".model": "Prior"}
+
+
+def terrain_model() -> Fit:
+    return fit(RUGGED_INTERACTION, rugged_nations(), prior=RUGGED_PRIORS, **CHAINS)
+
+
+def posterior_table(fits: dict[str, Fit], variables: list[str], labels: dict[str, str]) -> pd.DataFrame:
+    """Means and 95% intervals, by model and by each variable's label."""
+    found = point_interval(fits, variables).set_index([".model", ".variable"]).rename_axis(["Prior", "Parameter"])
+    readable = {name: labels.get(text, text) for model in fits.values() for name, text in model.labels.items()}
+    return found.drop(columns=".width").set_axis(["Mean", "2.5%", "97.5%"], axis=1).rename(index=readable)
+
+
+@recipe("9M1", "In the ruggedness model, does a Uniform(0, 1) prior on sigma change its posterior?")
+def uniform_sigma() -> Result:
+    original = terrain_model()
+    fits = {"Exponential(1)": original, "Uniform(0, 1)": original.update(prior=prior("uniform(0, 1)", "sigma"))}
+    estimates = posterior_table(fits, ["sigma"], TERRAIN_LABELS)
+    (before, lower, upper), (after, *_) = estimates.to_numpy()
+    return Result(
+        f"Not detectably: the posterior mean is {before:.3f} with the exponential prior and {after:.3f} with the "
+        f"uniform. The {original.nobs} nations confine sigma to about {lower:.2f}-{upper:.2f}, and over that range the "
+        f"exponential density falls by only {1 - np.exp(lower - upper):.0%}, so it too is all but flat. The uniform "
+        "prior would matter if the data called for a sigma above 1, which it forbids. `index(region)` gives each "
+        "region its own intercept and slope, for which the source needs a non-linear formula.",
+        tables={"Sigma": estimates},
+        figures={"Posterior of sigma": plot_densities(fits, "sigma", kind="overlay", labels=TERRAIN_LABELS)},
+        fits=fits,
+    )
+
+
+@recipe("9M2", "What does an Exponential(0.3) prior on the slopes do to the ruggedness model?")
+def exponential_slopes() -> Result:
+    original = terrain_model()
+    fits = {"Normal(0, 0.3)": original, "Exponential(0.3)": original.update(prior=prior("exponential(0.3)"))}
+    slopes = [name for name in original.main_variables if ":" in name]
+    estimates = posterior_table(fits, slopes, TERRAIN_LABELS)
+    africa, elsewhere = (estimates["Mean"][:, f"Slope, {where}"].tolist() for where in ("Africa", "elsewhere"))
+    return Result(
+        "It forbids negative slopes. In Africa the slope was mostly positive already, so it only loses its lower tail "
+        f"and its mean goes from {africa[0]:.2f} to {africa[1]:.2f}. Elsewhere the data favour a negative slope, "
+        f"{elsewhere[0]:.2f}, and the posterior now piles up against zero, with a mean of {elsewhere[1]:.2f}. That "
+        "narrow peak shows a conflict between prior and data, not precise knowledge. brmslike takes the lower bound "
+        "from the prior's support, so the sampler needs no special settings.",
+        tables={"Slopes": estimates},
+        figures={"Posteriors of the slopes": plot_densities(fits, slopes, kind="overlay", labels=TERRAIN_LABELS)},
+        fits=fits,
+    )
+
+
+@recipe("9M3", "With 1,000 draws kept, how much warmup does the ruggedness model need?")
+def warmup_lengths() -> Result:
+    model, lengths = terrain_model(), [10, 25, 50, 100, 250, 500, 1000]
+    fits = {length: model.update(chains=1, warmup=length, iter=length + 1000) for length in lengths}
+    sizes = pd.concat({length: each.convergence for length, each in fits.items()}, names=["Warmup", "Parameter"])
+    sizes = sizes.rename(index=model.labels, columns={"Bulk_ESS": "Bulk", "Tail_ESS": "Tail"})[["Bulk", "Tail"]]
+    long = sizes.reset_index().melt(["Warmup", "Parameter"], var_name="Part", value_name="Effective draws")
+    labels = TERRAIN_LABELS | {"Warmup": "Warmup iterations", "Part": ""}
+    figure = plot_ribbons(long, "Warmup", "Effective draws", color="Part", col="Parameter", ncols=3, labels=labels)
+    for axes in figure.axes:
+        axes.set(xlim=(8, 1250), xscale="log", ylim=(0, None))
+        axes.set_xticks([10, 100, 1000], ["10", "100", "1,000"])
+    lowest = sizes.groupby("Warmup").min().round()
+    bulk, warned = lowest["Bulk"], [str(length) for length, each in fits.items() if each.trouble]
+    return Result(
+        f"Very little. After {lengths[0]} warmup iterations the worst parameter has {bulk.iloc[0]:,.0f} effective "
+        f"draws in the bulk. From {lengths[1]} on it has between {bulk.iloc[1:].min():,.0f} and "
+        f"{bulk.iloc[1:].max():,.0f}, and single chains are too noisy to rank those runs. This posterior is nearly "
+        "normal, and brmslike starts the chain near it, in coordinates that are already about the right scale, so "
+        "warmup has little left to learn. Harder models need more."
+        + (f" The diagnostics warn of the runs with {', '.join(warned)} warmup iterations." if warned else ""),
+        tables={"Effective draws of the worst parameter": lowest},
+        figures={"Effective draws by warmup": figure},
+        fits={f"Warmup {length}": each for length, each in fits.items()},
+    )
+
+
+@recipe("9H1", "What does a model of a ~ Normal(0, 1), b ~ Cauchy(0, 1) and no data do? Why do the traces differ?")
+def normal_and_cauchy() -> Result:
+    priors = [prior("normal(0, 1)", nlpar="a"), prior("cauchy(0, 1)", nlpar="b")]
+    model = fit(bf("y ~ a + b", "a + b ~ 1", nl=True), prior=priors, sample_prior="only", **CHAINS)
+    labels = {"b_a_Intercept": "a ~ Normal(0, 1)", "b_b_Intercept": "b ~ Cauchy(0, 1)"}
+    draws = model.draws()[list(labels)].rename(columns=labels)
+    a, b = draws.abs().max()
+    spread = draws.describe(percentiles=[0.025, 0.25, 0.5, 0.75, 0.975]).drop("count").T
+    return Result(
+        "With no data the posterior is the prior, so the chains just draw from the two distributions. The normal "
+        f"stays in an even band, never further than {a:.1f} from zero. The Cauchy spends half its time between -1 and "
+        f"1, yet strays as far as {b:,.0f}. Those spikes are no malfunction: its tails are so heavy that it has no "
+        "mean or variance, and a longer run would only find larger ones. So the mean and sd of its draws never "
+        "settle, while their median and quartiles do. A chain is slow to return from such tails, which leaves "
+        f"{model.convergence.loc['b_b_Intercept', 'Tail_ESS']:,.0f} effective draws there and can set off a warning.",
+        tables={"Draws": spread},
+        figures={"Trace plots": plot_trace(model, list(labels), labels=labels)},
+        fits={"Priors": model},
+    )
+
+
+def comparisons(fits: dict[str, Fit]) -> dict[str, pd.DataFrame]:
+    return {"WAIC": loo_compare(fits, criterion="waic"), "PSIS-LOO": loo_compare(fits, criterion="loo")}
+
+
+# As the source prints them: each model's elpd less that of the best, and the standard error.
+DIVORCE_GAPS = {
+    ("WAIC", "Both"): (-0.9, 0.3),
+    ("WAIC", "Marriage rate"): (-6.7, 4.6),
+    ("PSIS-LOO", "Both"): (-0.9, 0.3),
+    ("PSIS-LOO", "Marriage rate"): (-6.6, 4.7),
+}
+
+
+@recipe("9H2", "Which predicts divorce rates best: age at marriage, the marriage rate, or both?")
+def divorce_models() -> Result:
+    states = standardize(table("WaffleDivorce").set_index("Location")[["Divorce", "Marriage", "MedianAgeMarriage"]])
+    priors = [prior("normal(0, 0.2)", "Intercept"), prior("normal(0, 0.5)"), SIGMA_PRIOR]
+    sides = {"Age": "MedianAgeMarriage", "Marriage rate": "Marriage", "Both": "Marriage + MedianAgeMarriage"}
+    fits = {name: fit(f"Divorce ~ {side}", states, prior=priors, **CHAINS) for name, side in sides.items()}
+    tables = comparisons(fits)
+    gap, error = tables["PSIS-LOO"].elpd_diff, tables["PSIS-LOO"].se_diff
+    rate, pareto_k = fits["Both"].fixef().loc["Marriage"], fits["Age"].criterion("loo").pareto_k
+    return Result(
+        f"Age alone, by both criteria. Adding the marriage rate costs {-gap['Both']:.1f} in PSIS-LOO elpd, about the "
+        f"price of one idle parameter: given age, its slope is {rate['Estimate']:.2f} (95% interval {rate['Q2.5']:.2f} "
+        f"to {rate['Q97.5']:.2f}), so the two models predict almost alike. The marriage rate alone is "
+        f"{-gap['Marriage rate']:.1f} behind, though with a standard error of {error['Marriage rate']:.1f}. The "
+        f"warnings point to influential states, above all {pareto_k.idxmax()} (Pareto k {pareto_k.max():.2f}), where "
+        "people marry young but seldom divorce, so the scores are a little less sure than they look.",
+        tables=tables,
+        figures={"Comparison": plot_compare(tables["PSIS-LOO"])},
+        fits=fits,
+        printed=[
+            Printed(f"{criterion} {column}, {name.lower()}", text, tables[criterion].loc[name, column], tolerance)
+            for (criterion, name), texts in DIVORCE_GAPS.items()
+            for column, text, tolerance in zip(("elpd_diff", "se_diff"), texts, (0.3, 0.2), strict=True)
+        ],
+    )
+
+
+def leg_models() -> dict[str, Fit]:
+    priors = [prior("normal(10, 100)", "Intercept"), prior("normal(2, 10)"), SIGMA_PRIOR]
+    free = fit("height ~ leg_left + leg_right", simulate_legs(np.random.default_rng(SEED)), prior=priors, **CHAINS)
+    # A positive slope is sampled as its logarithm, which bends the narrow ridge. That calls for small steps.
+    careful = {"adapt_delta": 0.99, "max_treedepth": 12}
+    bounded = free.update(prior=positive("normal(2, 10)", coef="leg_right"), control=careful, iter=8000, warmup=2000)
+    return {"Unbounded": free, "Right slope positive": bounded}
+
+
+@recipe("9H3", "Height is regressed on both legs. What happens to the two slopes if one must be positive?")
+def bounded_leg() -> Result:
+    fits, slopes = leg_models(), ["b_leg_right", "b_leg_left"]
+    labels = {"leg_left": "Left leg's slope", "leg_right": "Right leg's slope", ".value": "Slope"}
+    free, bounded = (model.draws()[slopes] for model in fits.values())
+    legs = fits["Unbounded"].data["leg_left"].corr(fits["Unbounded"].data["leg_right"])
+    return Result(
+        f"Both change. The legs are almost identical (correlation {legs:.4f}), so the data fix only the sum of the "
+        f"slopes, at {free.sum(axis=1).mean():.2f} with an sd of {free.sum(axis=1).std():.2f}, and the draws lie along "
+        f"a thin ridge (correlation {free.corr().iloc[0, 1]:.4f}). The bound cuts off one end of it. The sum is still "
+        f"{bounded.sum(axis=1).mean():.2f}, so a floor under the right slope is a ceiling over the left one, and each "
+        f"posterior is the other's mirror image. The left slope's mean falls from {free['b_leg_left'].mean():.2f} to "
+        f"{bounded['b_leg_left'].mean():.2f}, though its own prior is unchanged. `positive()` bounds a single "
+        "coefficient, for which the source needs a non-linear formula.",
+        tables={"Slopes": posterior_table(fits, slopes, labels)},
+        figures={
+            "Joint posterior": plot_pairs(fits, slopes, diagonal=False, labels=labels),
+            "Marginal posteriors": plot_densities(
+                fits, slopes, ".variable", kind="overlay", col=".model", share="both", labels=labels
+            ),
+        },
+        fits=fits,
+        printed=[Printed("Correlation of the legs", 1, legs, 0.005)],
+    )
+
+
+@recipe("9H4", "Which of the two leg models has more effective parameters, and why?")
+def effective_parameters() -> Result:
+    fits = leg_models()
+    tables = comparisons(fits)
+    free, bounded = tables["PSIS-LOO"].loc[list(fits), "p"]
+    return Result(
+        f"The unbounded one: {free:.1f} against {bounded:.1f} by PSIS-LOO, and much the same by WAIC. Both have four "
+        "parameters, but the penalty measures how much each row's log-likelihood varies over the posterior. The bound "
+        "shortens the ridge, which leaves less freedom to fit the noise that tells one leg from the other. The "
+        f"models' elpd differs by only {-tables['PSIS-LOO'].elpd_diff.min():.1f}. Our simulated people are not the "
+        "source's, so the figures need not match.",
+        tables=tables,
+        fits=fits,
+        printed=[
+            Printed(f"{criterion} effective parameters, {name.lower()}", text, found.loc[name, "p"], None)
+            for criterion, found in tables.items()
+            for name, text in zip(fits, (3.2, 2.6), strict=True)
+        ],
+    )
