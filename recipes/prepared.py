@@ -1,14 +1,22 @@
 """The rugged and tulips tables as the book scales them, with its models, priors and the words for their plots."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from brmslike import prior
+from brmslike import Fit, conditional_effects, prior
 from brmslike.recipes.registry import table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 SIGMA_PRIOR = prior("exponential(1)", "sigma")
+# For a standardised response and predictors.
+UNIT_SCALE_PRIORS = [prior("normal(0, 0.2)", "Intercept"), prior("normal(0, 0.5)"), SIGMA_PRIOR]
 
 
 def rugged_nations() -> pd.DataFrame:
@@ -51,3 +59,20 @@ TULIP_LABELS: dict[Any, str] = {
     "water": "Water (centred)",
     "shade": "Shade (centred)",
 }
+
+
+def triptych(models: Fit | Mapping[str, Fit], lines: int, *, prior: bool = False) -> Figure:
+    """Blooms against water, in a panel for each shade: the posterior with the data, or the prior with its limits."""
+    look: dict[str, Any] = {"reference": [0, 1], "ylim": (-0.5, 1.5)} if prior else {"points": True}
+    figure = conditional_effects(
+        models, "water:shade", panels=True, spaghetti=lines, prior=prior, labels=TULIP_LABELS, **look
+    )
+    for ax in figure.axes:
+        ax.set_xticks([-1, 0, 1])
+    return figure
+
+
+def share_impossible(model: Fit) -> float:
+    """How often the prior expects blooms below 0 or above 1, over the nine treatments."""
+    expected = model.prior_fit().posterior_epred()
+    return float(np.mean((expected < 0) | (expected > 1)))
