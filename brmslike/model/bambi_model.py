@@ -109,8 +109,6 @@ class BambiModel(bambi.Model):
         structure, graph = self.structure, self.variables
         if structure.program:
             self.etas["mu"] = pm.Deterministic("mu", run_program(graph, structure.program, self.etas))
-        for key in graph.definitions:  # results, such as correlations, that the likelihood does not need
-            graph[key]
         tensors = {parameter: self.etas[parameter] for parameter, _ in structure.likelihood.links}
         tensors |= {parameter: graph[key] for parameter, key in structure.likelihood.constants}
         tensors |= {key: graph.data(key) for key in ROW_INPUTS if key in self.inputs and key != "y"}

@@ -9,8 +9,10 @@ import pytensor.tensor as pt
 from pymc.distributions import transforms
 
 from brmslike.lazy import Tensor
+from brmslike.model.loop_op import LoopOp
 from brmslike.priors.distributions import DISTRIBUTIONS
 from brmslike.specification.structure import BlockForm, PartForm, Structure, argument_names
+from brmslike.terms.plan import Loop
 
 
 class ModelGraph:
@@ -37,6 +39,9 @@ class ModelGraph:
     def keep(self, key: str, value: Tensor) -> Tensor:
         self.tensors[key] = pm.Deterministic(f"{key}_value", pt.as_tensor(value))
         return self.tensors[key]
+
+    def loop(self, loop: Loop, *inputs: Tensor) -> list[Tensor]:
+        return LoopOp(loop)(*inputs, return_list=True)
 
     def add_density(self, key: str, log_density: Tensor) -> None:
         pm.Potential(key, log_density)

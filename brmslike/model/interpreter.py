@@ -15,11 +15,13 @@ from pytensor.compile.ops import TypeCastingOp
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
 from pytensor.raise_op import CheckAndRaise
+from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomGeneratorType
 from pytensor.tensor.utils import import_func_from_string
 
 from brmslike.lazy import Tensor
+from brmslike.model.loop_op import LoopOp
 
 
 def _log1mexp(x: np.ndarray) -> np.ndarray:
@@ -74,6 +76,8 @@ def _operation(node: Any) -> Callable[[list[Any]], Sequence[Any]]:
         return lambda arguments: [np.asarray(function(*arguments), dtype=dtype)]
     if isinstance(op, CheckAndRaise | TypeCastingOp):
         return lambda arguments: arguments[:1]
+    if isinstance(op, Blockwise) and isinstance(op.core_op, LoopOp):
+        return op.core_op.for_draws
     if isinstance(op, OpFromGraph):
         inner = Interpreter({str(i): variable for i, variable in enumerate(op.inner_inputs)}, op.inner_outputs)
         return lambda arguments: inner({str(i): argument for i, argument in enumerate(arguments)})

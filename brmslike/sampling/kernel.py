@@ -1,7 +1,7 @@
 """A structure's log density and gradient as a C callback, compiled once and fed any table.
 
 The callback's user data is a list of integers: the address and shape of each array. The sampler moves a point q, and
-the free variables are `shift + M q` for a sparse M, so that units and correlations can be taken out beforehand.
+a `Change` turns it into the free variables, so that units and correlations can be taken out beforehand.
 """
 
 import ctypes
@@ -27,6 +27,8 @@ def log_density(size, point_, gradient_, value_, table_):
         x[i], gradient_[i] = shift[i], 0.0
     for k in range(len(weights)):
         x[rows[k]] += weights[k] * point_[columns[k]]
+    for k in range(len(shears)):
+        x[sheared[k]] += shears[k] * np.exp(x[bounded[k]])
     address = np.int64(x.ctypes.data)
     arguments = {arguments}
     try:
@@ -35,6 +37,8 @@ def log_density(size, point_, gradient_, value_, table_):
         return {failed}
     {collect}
     total = value_[0] = value.item()
+    for k in range(len(shears)):
+        by_x[bounded[k]] += shears[k] * np.exp(x[bounded[k]]) * by_x[sheared[k]]
     for k in range(len(weights)):
         gradient_[columns[k]] += weights[k] * by_x[rows[k]]
     for i in range(size):
@@ -50,13 +54,19 @@ def copy_point(size, expanded, point_, copy_, table_):
 """
 
 
-class Affine(NamedTuple):
-    """x = shift + M q, with M as its non-zero entries."""
+class Change(NamedTuple):
+    """x = shift + M q, then x += S exp(x), with M and S as their non-zero entries. The Jacobian is constant."""
 
     shift: np.ndarray
     rows: np.ndarray
     columns: np.ndarray
     weights: np.ndarray
+    sheared: np.ndarray
+    bounded: np.ndarray
+    shears: np.ndarray
+
+
+_FLOATS = ("shift", "weights", "shears")
 
 
 class Kernel:
@@ -78,8 +88,7 @@ class Kernel:
             kind = "bool_" if dtype == "bool" else dtype
             return f"{name} = {'farray' if by_column else 'carray'}(pointer(table[{address}]), ({shape}), np.{kind})"
 
-        names = ("shift", "rows", "columns", "weights", "starts")
-        arrays = [view(name, 1, "float64" if name in ("shift", "weights") else "int64") for name in names]
+        arrays = [view(name, 1, "float64" if name in _FLOATS else "int64") for name in (*Change._fields, "starts")]
         arrays += [view(f"a{i}", v.ndim, v.dtype, density.by_column[i]) for i, v in enumerate(density.arrays)]
         arguments, collect = [], []
         for i, variable in enumerate(density.free.values()):
@@ -103,10 +112,11 @@ class Kernel:
 class Target:
     """A kernel with one table's arrays. It keeps them alive, since the callback has only their addresses."""
 
-    def __init__(self, kernel: Kernel, inputs: Mapping[str, np.ndarray], sizes: list[int], affine: Affine) -> None:
+    def __init__(self, kernel: Kernel, inputs: Mapping[str, np.ndarray], sizes: list[int], change: Change) -> None:
         self.callback, self.size = kernel.callback, sum(sizes)
-        dtypes = (np.float64, np.int64, np.int64, np.float64)
-        self.arrays = [np.ascontiguousarray(array, dtype) for array, dtype in zip(affine, dtypes, strict=True)]
+        self.arrays = [
+            np.ascontiguousarray(x, float if name in _FLOATS else np.int64) for name, x in change._asdict().items()
+        ]
         self.arrays += [np.cumsum([0, *sizes], dtype=np.int64), *kernel.density.prepare(inputs)]
         self.table = np.array([n for array in self.arrays for n in (array.ctypes.data, *array.shape)], dtype=np.int64)
 

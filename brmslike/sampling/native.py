@@ -10,16 +10,22 @@ import nutpie
 import pyarrow
 import pytensor
 from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
+from pytensor.compile.mode import NUMBA
 from pytensor.graph import rewrite_graph
 from pytensor.link.numba import cache
+from pytensor.link.numba.dispatch import basic
 
 from brmslike.lazy import Tensor
+from brmslike.model.loop_op import LoopOp, source_digest
 
 _DOUBLES = numba.types.CPointer(numba.types.double)
 _SIZE, _STATUS, _ANY = numba.types.uint64, numba.types.int64, numba.types.voidptr
 LOG_DENSITY_SIGNATURE = _STATUS(_SIZE, _DOUBLES, _DOUBLES, _DOUBLES, _ANY)  # size, point, gradient, value, user data
 EXPAND_SIGNATURE = _STATUS(_SIZE, _SIZE, _DOUBLES, _DOUBLES, _ANY)  # size, size, point, copy, user data
 NOT_FINITE, FAILED = 4, 1  # nutpie counts either as a divergence
+
+# Compiling takes time by the operation. Shapes agree by construction, so their checks can go.
+_MODE = NUMBA.including("local_remove_all_assert").excluding("ShapeOpt", "local_second_to_alloc")
 
 NAMES = {"carray": numba.carray, "farray": numba.farray, "pointer": address_as_void_pointer, "np": np}
 
@@ -32,7 +38,24 @@ def with_gradient(value: Tensor, free: list[Tensor], arrays: list[Tensor]) -> Ca
     """A value and its gradient as a Numba function that compiled code can call."""
     value = rewrite_graph(value, include=("canonicalize", "stabilize"))
     outputs = [value, *pytensor.grad(value, free, disconnected_inputs="ignore")]
-    return pytensor.function([*free, *arrays], outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+    function = pytensor.function([*free, *arrays], outputs, mode=_MODE, on_unused_input="ignore")
+    # Not `function.vm.jit_fn`: each of its two wrappers would have LLVM optimise the whole graph again.
+    return basic.numba_funcify(function.maker.fgraph)
+
+
+@basic.register_funcify_and_cache_key(LoopOp)
+def _compile_loop(op: LoopOp, **_: Any) -> tuple[Callable[..., Any], str]:
+    forward = basic.numba_njit(op.loop.forward, error_model="numpy")
+
+    def only_output(*inputs: Any) -> Any:
+        return forward((), *inputs)[0]
+
+    def all_outputs(*inputs: Any) -> Any:
+        return forward((), *inputs)
+
+    return basic.numba_njit(only_output if len(op.loop.output_axes) == 1 else all_outputs), source_digest(
+        op.loop.forward
+    )
 
 
 def c_function(source: str, name: str, signature: Any, names: dict[str, Any], cache_key: str | None) -> Any:

@@ -73,7 +73,7 @@ class Nuts:
     def _run(
         self, keys: Sequence[str], settings: Settings, seed: int, title: str
     ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        target = Target(self.kernel, self.inputs, self.space.sizes, self.coordinates.affine)
+        target = Target(self.kernel, self.inputs, self.space.sizes, self.coordinates.change)
         starts = Starts(self.spec, self.space, self.coordinates, target)
         # nutpie does not say which chain it is starting, so chains with their own values are run one by one.
         inits = settings.init if isinstance(settings.init, list) else [settings.init]

@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 from scipy.sparse.linalg import spsolve
 
 from brmslike.errors import BrmslikeError, listing, suggestion
-from brmslike.sampling.kernel import Affine, Target
+from brmslike.sampling.kernel import Change, Target
 from brmslike.sampling.space import Space, bounds_of, prior_range, unconstrained
 from brmslike.specification.identification import LinearPart
 from brmslike.specification.specification import Specification
@@ -19,41 +19,61 @@ _ATTEMPTS = 300
 
 
 class Coordinates:
-    """Unconstrained parameters are `shift + matrix @ q`, chosen so that q is roughly standard normal."""
+    """A change of variables under which the posterior is roughly standard normal."""
 
     def __init__(self, space: Space, parts: Iterable[LinearPart], prior_only: bool) -> None:
-        self.shift, self.spread = space.rough_posterior(prior_only)
-        diagonal, entries = np.ones(space.size, dtype=bool), []
+        self.shift, spread = space.rough_posterior(prior_only)
+        is_plain, blocks, shears = np.ones(space.size, dtype=bool), [], []
         for part in parts:
             if not part.predictor.nlpar and (found := _whitening(space, part)):
-                places, block = found
-                diagonal[places] = False
-                rows, columns = np.triu_indices(len(places))
-                entries.append((places[rows], places[columns], block[rows, columns]))
-        entries.append((np.flatnonzero(diagonal), np.flatnonzero(diagonal), self.spread[diagonal]))
-        self.affine = Affine(self.shift, *map(np.concatenate, zip(*entries, strict=True)))
-        self.matrix = sparse.csc_array(
-            (self.affine.weights, (self.affine.rows, self.affine.columns)), shape=(space.size,) * 2
-        )
+                places, root, bounded, slopes = found
+                is_plain[places] = False
+                blocks.append(_entries(root, places, places))
+                shears.append(_entries(slopes, places, bounded))
+        plain, none = np.flatnonzero(is_plain), np.empty(0, dtype=int)
+        linear = tuple(map(np.concatenate, zip(*blocks, (plain, plain, spread[plain]), strict=True)))
+        shear = tuple(map(np.concatenate, zip(*shears, (none, none, none), strict=True)))
+        self.change = Change(self.shift, *linear, *shear)
+        self.matrix = sparse.csc_array((linear[2], linear[:2]), shape=(space.size, space.size))
 
     def to_parameters(self, points: np.ndarray) -> np.ndarray:
         parameters = points @ self.matrix.T
         parameters += self.shift
-        return parameters
+        return self._shear(parameters, 1)
 
     def to_point(self, parameters: np.ndarray) -> np.ndarray:
-        return np.atleast_1d(spsolve(self.matrix, parameters - self.shift))
+        return np.atleast_1d(spsolve(self.matrix, self._shear(parameters[None].copy(), -1)[0] - self.shift))
+
+    def _shear(self, parameters: np.ndarray, sign: int) -> np.ndarray:
+        for row, column, slope in zip(self.change.sheared, self.change.bounded, self.change.shears, strict=True):
+            parameters[:, row] += sign * slope * np.exp(parameters[:, column])
+        return parameters
 
 
-def _whitening(space: Space, part: LinearPart) -> tuple[np.ndarray, np.ndarray] | None:
-    """A square root of the covariance that a predictor's unbounded coefficients would have in a Gaussian model."""
+def _entries(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    i, j = np.nonzero(matrix)
+    return rows[i], columns[j], matrix[i, j]
+
+
+def _whitening(space: Space, part: LinearPart) -> tuple[np.ndarray, ...] | None:
+    """How a predictor's unbounded coefficients would be spread in a Gaussian model.
+
+    That is a square root of their covariance, and their slopes on each coefficient with one bound. The latter keep a
+    ridge, as between two nearly equal columns, straight although the sampler moves the bounded one's logarithm.
+    """
     places = np.array([space.places[key][i] if key in space.places else -1 for key, i in part.places], dtype=int)
-    chosen = [i for i, prior in enumerate(part.priors) if places[i] >= 0 and prior.lb == -np.inf and prior.ub == np.inf]
-    if not 0 < len(chosen) <= _MOST_WHITENED:
+    sides = np.array([(np.isfinite(prior.lb), np.isfinite(prior.ub)) for prior in part.priors], dtype=int).reshape(
+        -1, 2
+    )
+    free, bounded = (np.flatnonzero((places >= 0) & (sides.sum(axis=1) == count)) for count in (0, 1))
+    if not len(free) or len(free) + len(bounded) > _MOST_WHITENED:
         return None
-    prior_spreads = np.array([np.ptp(prior_range(part.priors[i])) / 2 for i in chosen])
-    stacked = np.vstack([part.factor[:, chosen] / part.predictor.unit, np.diag(np.nan_to_num(1 / prior_spreads))])
-    return places[chosen], solve_triangular(np.linalg.qr(stacked, mode="r"), np.eye(len(chosen)))
+    prior_spreads = np.array([np.ptp(prior_range(part.priors[i])) / 2 for i in free])
+    of_priors = np.eye(len(free), len(free) + len(bounded)) * np.nan_to_num(1 / prior_spreads)[:, None]
+    factor = np.linalg.qr(np.vstack([part.factor[:, [*free, *bounded]] / part.predictor.unit, of_priors]), mode="r")
+    root = solve_triangular(factor[: len(free), : len(free)], np.eye(len(free)))
+    slopes = -root @ factor[: len(free), len(free) :] * (sides[bounded] @ [1, -1])
+    return places[free], root, places[bounded], slopes
 
 
 class Starts:

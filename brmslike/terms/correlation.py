@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from brmslike.lazy import Tensor, pt
+from brmslike.lazy import Tensor
 from brmslike.priors.density import Density
-from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable
+from brmslike.terms.plan import Block, Graph, Guess, Loop, Plan, Section, Step, Variable
 
 
 def plan(key: str, prior: Density, group: str, names: Sequence[str], labels: Sequence[str]) -> Plan:
@@ -26,7 +26,7 @@ def plan(key: str, prior: Density, group: str, names: Sequence[str], labels: Seq
     )
     return Plan(
         blocks=[Block(f"{key}_partial", partials, Guess(0.5, 0.2))],
-        definitions={f"{key}_cholesky": Step(_cholesky, (key, count)), f"{key}_cor": Step(_pairs, (key, count))},
+        definitions={f"{key}_cholesky": Step(_cholesky, (key,))},
         variables=[variable],
         log_priors=[lambda draws: (eta - 1) * np.linalg.slogdet(matrices(draws[f"{key}_cor"], count))[1]],
     )
@@ -40,15 +40,40 @@ def matrices(pairs: np.ndarray, count: int) -> np.ndarray:
     return whole
 
 
-def _cholesky(graph: Graph, key: str, count: int) -> Tensor:
-    """Each entry takes its partial correlation's share of what is left of its row's unit length."""
-    position = np.zeros((count, count), dtype=np.int64)
-    position[np.tril_indices(count, -1)] = np.arange(count * (count - 1) // 2)
-    partial = (2 * graph[f"{key}_partial"][position.ravel()].reshape((count, count)) - 1) * np.tri(count, k=-1)
-    log_left = pt.dot(pt.log1p(-(partial**2)), np.tri(count, k=-1).T)
-    return (partial + np.eye(count)) * pt.exp(log_left / 2)
+def _cholesky(graph: Graph, key: str) -> Tensor:
+    cholesky, pairs = graph.loop(_FACTOR, graph[f"{key}_partial"])
+    graph.keep(f"{key}_cor", pairs)
+    return cholesky
 
 
-def _pairs(graph: Graph, key: str, count: int) -> Tensor:
-    cholesky = graph[f"{key}_cholesky"]
-    return pt.dot(cholesky, cholesky.T)[np.tril_indices(count, -1)]
+def _factor(draws: tuple[int, ...], betas: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each entry of the Cholesky factor takes its partial correlation's share of what is left of its row's length."""
+    count = int(np.sqrt(2 * len(betas))) + 1
+    cholesky, pairs = np.zeros((count, count) + draws), np.zeros((len(betas),) + draws)  # noqa: RUF005
+    for i in range(count):
+        cholesky[i, i] = 1.0
+        for j in range(i):
+            pair = i * (i - 1) // 2 + j
+            cholesky[i, j] = (2 * betas[pair] - 1) * cholesky[i, i]
+            cholesky[i, i] *= 2 * np.sqrt(betas[pair] * (1 - betas[pair]))
+            for k in range(j + 1):
+                pairs[pair] += cholesky[i, k] * cholesky[j, k]
+    return cholesky, pairs
+
+
+def _factor_gradient(
+    draws: tuple[int, ...], betas: np.ndarray, cholesky: np.ndarray, pairs: np.ndarray, by_cholesky: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    by_betas = np.zeros(betas.shape)
+    for i in range(len(cholesky)):
+        left, by_log_left = cholesky[i, i], by_cholesky[i, i] * cholesky[i, i]
+        for j in range(i - 1, -1, -1):
+            pair = i * (i - 1) // 2 + j
+            spread = betas[pair] * (1 - betas[pair])
+            left /= 2 * np.sqrt(spread)
+            by_betas[pair] = 2 * by_cholesky[i, j] * left + by_log_left * (0.5 - betas[pair]) / spread
+            by_log_left += by_cholesky[i, j] * cholesky[i, j]
+    return (by_betas,)
+
+
+_FACTOR = Loop(_factor, _factor_gradient, (2, 1))

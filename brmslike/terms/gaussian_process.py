@@ -65,7 +65,7 @@ class GaussianProcess(SpecialTerm):
             plan.add(block, [f"{slot.class_}_{name}"], Section.PROCESSES, [f"{slot.class_}({label})"])
 
         count, dimensions = self.basis.frequencies.shape
-        add_latent(plan, key, (1, count))
+        add_latent(plan, key, (1, count), sd_of=np.arange(count)[None])
         plan.inputs[f"{key}_squared_frequencies"] = (self.basis.frequencies**2).sum(axis=1)
         plan.definitions[f"{key}_r"] = Step(_weights, (key, dimensions))
         plan.variables.append(Variable(f"{key}_r", [f"rgp_{name}[{i + 1}]" for i in range(count)], shape=(1, count)))
@@ -78,4 +78,4 @@ def _weights(graph: Graph, key: str, dimensions: int) -> Tensor:
     length = graph[f"{key}_lscale"]
     decay = pt.exp(-(length**2) * graph.data(f"{key}_squared_frequencies") / 4)
     scales = graph[f"{key}_sdgp"] * (math.sqrt(2 * math.pi) * length) ** (dimensions / 2) * decay
-    return gaussian_effects(graph, key, scales[None, :])
+    return gaussian_effects(graph, key, scales)

@@ -11,13 +11,13 @@ from brmslike.design.scope import Scope
 from brmslike.errors import listing
 from brmslike.formula.algebra import is_group_term
 from brmslike.formula.syntax import Node
-from brmslike.lazy import Tensor, pt
+from brmslike.lazy import Tensor
 from brmslike.priors.assignment import Assignment, Slot
 from brmslike.terms import correlation
 from brmslike.terms.absorption import absorbing_map
 from brmslike.terms.centring import add_latent, gaussian_effects
 from brmslike.terms.grouping import VaryingTerm, level_label, read_group_term
-from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable
+from brmslike.terms.plan import Block, Graph, Guess, Loop, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
 from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
 
@@ -128,7 +128,7 @@ class GroupEffects(SpecialTerm):
         add_latent(plan, key, (self.count, len(self.levels)))
         plan.inputs |= {f"{key}_map{i}": matrix for i, (_, matrix) in enumerate(self.absorbed)}
         blocks = tuple(block for block, _ in self.absorbed)
-        plan.definitions[f"{key}_all"] = Step(_effects, (key, blocks, self.count * self.correlated))
+        plan.definitions[f"{key}_all"] = Step(_effects, (key, blocks, self.correlated))
         levels = [".".join(label.replace("\t", " ").split(" ")) for label in self.grouping.labels(self.scope)]
         for member in self.members:
             rows = (member.rows.start, member.rows.stop) if len(self.members) > 1 else (None, None)
@@ -198,12 +198,15 @@ def _refuse_repeats(built: Sequence[GroupEffects]) -> None:
                 seen.add(identity)
 
 
-def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], correlated: int) -> Tensor:
-    shape = graph.data(f"{key}_weight").shape
-    parts = [pt.dot(graph.data(f"{key}_map{i}"), pt.atleast_1d(graph[block])) for i, block in enumerate(absorbed)]
-    mean = pt.add(*parts).reshape(shape, ndim=2) if parts else 0.0
-    scales = graph[f"{key}_sd"][:, None] * (graph[f"{key}_cholesky"] if correlated else 1.0)
-    return gaussian_effects(graph, key, scales, mean, correlated)
+def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], correlated: bool) -> Tensor:
+    parts = [
+        graph.data(f"{key}_map{i}")[:, 0] * graph[block]
+        if graph[block].ndim == 0
+        else linear_effect(graph, f"{key}_map{i}", block)
+        for i, block in enumerate(absorbed)
+    ]
+    cholesky = graph[f"{key}_cholesky"] if correlated else None
+    return gaussian_effects(graph, key, graph[f"{key}_sd"], sum(parts[1:], parts[0]) if parts else None, cholesky)
 
 
 def _share(graph: Graph, key: str, start: int | None, stop: int | None) -> Tensor:
@@ -211,4 +214,30 @@ def _share(graph: Graph, key: str, start: int | None, stop: int | None) -> Tenso
 
 
 def _by_row(graph: Graph, key: str, index: str) -> Tensor:
-    return (graph[f"{key}_r"].T[graph.data(index)] * graph.data(f"{key}_Z")).sum(axis=1)
+    return graph.loop(_ROW_SUMS, graph[f"{key}_r"], graph.data(f"{key}_Z"), graph.data(index))[0]
+
+
+def _row_sums(draws: tuple[int, ...], effects: np.ndarray, varying: np.ndarray, index: np.ndarray) -> tuple[np.ndarray]:
+    sums = np.zeros((len(index),) + draws)  # noqa: RUF005
+    for k in range(len(effects)):
+        for row in range(len(index)):
+            sums[row] += effects[k, np.uint64(index[row])] * varying[row, k]  # unsigned: no test for a negative index
+    return (sums,)
+
+
+def _row_sums_gradient(
+    draws: tuple[int, ...],
+    effects: np.ndarray,
+    varying: np.ndarray,
+    index: np.ndarray,
+    sums: np.ndarray,
+    by_sums: np.ndarray,
+) -> tuple[np.ndarray]:
+    by_effects = np.zeros(effects.shape)
+    for k in range(len(effects)):
+        for row in range(len(index)):
+            by_effects[k, np.uint64(index[row])] += by_sums[row] * varying[row, k]
+    return (by_effects,)
+
+
+_ROW_SUMS = Loop(_row_sums, _row_sums_gradient, (1,))

@@ -14,6 +14,21 @@ from brmslike.priors.density import Density
 type Arrays = Mapping[str, np.ndarray]
 
 
+class Loop(NamedTuple):
+    """A computation written as plain loops, with its gradient, where a graph of it would take long to compile.
+
+    `forward(draws, *inputs)` returns new arrays whose shapes end in `draws`: () when Numba compiles it, and (size,)
+    when Python runs it with a vector of draws in the place of each number. `backward(draws, *inputs, *outputs,
+    *gradients)` turns the gradients of the first `used_outputs` into those of the first `free_inputs`.
+    """
+
+    forward: Callable[..., tuple[np.ndarray, ...]]
+    backward: Callable[..., tuple[np.ndarray, ...]] | None
+    output_axes: tuple[int, ...]
+    free_inputs: int = 1
+    used_outputs: int = 1
+
+
 class Graph(Protocol):
     """The model under construction, as a step sees it."""
 
@@ -25,6 +40,8 @@ class Graph(Protocol):
 
     def keep(self, key: str, value: Tensor) -> Tensor:
         """Name a value so that it can be read back."""
+
+    def loop(self, loop: Loop, *inputs: Tensor) -> list[Tensor]: ...
 
     def add_density(self, key: str, log_density: Tensor) -> None: ...
 

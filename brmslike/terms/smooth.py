@@ -93,4 +93,4 @@ class SmoothTerm(SpecialTerm):
 
 
 def _wiggles(graph: Graph, key: str) -> Tensor:
-    return gaussian_effects(graph, key, graph[f"{key}_sds"][:, None])
+    return gaussian_effects(graph, key, graph[f"{key}_sds"])
