@@ -176,7 +176,8 @@ def fit_many(
     if isinstance(tables, Mapping | pd.DataFrame) or isinstance(priors, Mapping):
         raise BrmslikeError("tables= and priors= take a list or a generator, with one item for each fit.")
     base, call = Settings().updated(**settings), ModelCall(as_formula(formula), family, link, as_priors(prior))
-    sizes = {len(items) for items in (tables, priors) if isinstance(items, Sized)}
+    varying: list[object] = [tables, priors]
+    sizes = {len(items) for items in varying if isinstance(items, Sized)}
     if len(sizes) > 1:
         raise BrmslikeError("tables= and priors= are taken in pairs, so they need the same length.")
     paired = zip(

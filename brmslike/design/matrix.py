@@ -53,7 +53,8 @@ def code_terms(
     variables = dict.fromkeys(node for term in terms for node in term)
     values = {node: (read or read_variable)(scope, node) for node in variables}
 
-    coded, earlier, width = [], [], int(ones)
+    coded, width = [], int(ones)
+    earlier: list[frozenset[Node]] = []
     for term in terms:
         parts = []
         for node in term:
@@ -90,7 +91,7 @@ def check_size(node: Node, rows: int, columns: int) -> None:
     if columns > limits.COLUMNS or rows * columns > limits.CELLS:
         raise node.error(
             f"the design would have {rows:,} rows and {columns:,} columns or more; the limits are "
-            f"{limits.COLUMNS:,} columns and {limits.CELLS:,} cells. A factor with many levels is best given as (1 | g)."
+            f"{limits.COLUMNS:,} columns and {limits.CELLS:,} cells. Give a factor with many levels as (1 | g)."
         )
 
 

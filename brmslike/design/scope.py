@@ -104,10 +104,11 @@ class Scope:
             numbers = pd.to_numeric(pd.Series(value.labels()), errors="coerce").to_numpy(float)
             if np.isnan(numbers).any():
                 raise node.error(f"the column {node.name!r} was {known['kind']} in the fit, but here it holds text.")
-            value = numbers
-        if known["kind"] == "boolean" and not np.isin(value, (0, 1)).all():
+        else:
+            numbers = value
+        if known["kind"] == "boolean" and not np.isin(numbers, (0, 1)).all():
             raise node.error(f"the column {node.name!r} was boolean in the fit, but here it holds other numbers.")
-        return value.astype(bool if known["kind"] == "boolean" else float, copy=False)
+        return numbers.astype(bool if known["kind"] == "boolean" else float, copy=False)
 
     def _operate(self, node: Chain, operator: str, left: Value, operand: Node) -> Value:
         right = self._value(operand)

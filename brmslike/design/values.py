@@ -65,9 +65,10 @@ def label_of(value: object) -> str:
     """A level's text, the same for 2, 2.0 and "2"."""
     if isinstance(value, bool | np.bool_):
         return str(bool(value)).upper()
-    if isinstance(value, Integral) or (isinstance(value, Real) and abs(value) < 2**53 and float(value).is_integer()):
-        return str(int(float(value)) if not isinstance(value, Integral) else int(value))
-    return format_number(float(value)) if isinstance(value, Real) else str(value)
+    if isinstance(value, Integral) or not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    return str(int(number)) if abs(number) < 2**53 and number.is_integer() else format_number(number)
 
 
 def _dictionary_order(text: str) -> tuple[list[tuple[bool, str]], str]:

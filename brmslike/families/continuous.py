@@ -53,7 +53,7 @@ def _gamma_tails(shape: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     return pt.gammainc(shape, x), pt.gammaincc(shape, x)
 
 
-gaussian = Family(
+gaussian: Family = Family(
     "gaussian",
     REAL_LINKS,
     ANY_NUMBER,

@@ -115,7 +115,8 @@ class _Parser:
         self.descend()
         node = self.operand()
         while (level := _PRECEDENCE.get(self.next.kind, -1)) >= loosest:
-            operands, operators = [node], []
+            operands = [node]
+            operators: list[str] = []
             while _PRECEDENCE.get(self.next.kind) == level:
                 if operators and level in (_TILDE, _COMPARISON):
                     raise self.next.place.error(f"a second {self.next.text!r} cannot follow the first.")

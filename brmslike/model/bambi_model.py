@@ -44,11 +44,13 @@ class BambiModel(bambi.Model):
     prior_predictive = plot_priors = _refuse('fit.update(sample_prior="only")')
     set_priors = _refuse("fit.update(prior=...)")
 
-    def __init__(self, structure: Structure, inputs: Mapping[str, np.ndarray], notes: Mapping[str, str] | None = None):
+    def __init__(
+        self, structure: Structure, inputs: Mapping[str, np.ndarray], notes: Mapping[str, str] | None = None
+    ) -> None:
         self.structure, self.inputs, self.notes = structure, inputs, notes or {}
         forms, likelihood = structure.predictors, structure.likelihood
         priors: dict[str, Any] = {form.key: self._priors_of(form) for form in forms}
-        priors |= {name: self._prior(key, lambda key=key: self.variables[key]) for name, key in likelihood.constants}
+        priors |= {name: self._prior(key, partial(self._variable, key)) for name, key in likelihood.constants}
         links = {
             form.key: bambi.Link(
                 f"brms {dict(likelihood.links).get(form.key, 'identity')}",
@@ -77,6 +79,9 @@ class BambiModel(bambi.Model):
         self.etas: dict[str, Tensor] = {}  # of the parameters that have formulas
         super().build()
 
+    def _variable(self, key: str) -> Tensor:
+        return self.variables[key]
+
     def _prior(self, key: str, make: Callable[[], Tensor]) -> bambi.Prior:
         return bambi.Prior("brms", dist=lambda *_, **__: make(), prior=self.notes.get(key, "none"))
 
@@ -88,7 +93,7 @@ class BambiModel(bambi.Model):
                 key, lambda: step(self.variables) if step else pt.constant(0.0, dtype="float64")
             )
         if form.has_matrix:
-            priors[f"I({form.key}_X)"] = self._prior(f"{form.key}_b", lambda: self.variables[f"{form.key}_b"])
+            priors[f"I({form.key}_X)"] = self._prior(f"{form.key}_b", partial(self._variable, f"{form.key}_b"))
         return priors
 
     def _predictor(self, form: LinearForm, eta: Tensor) -> Tensor:

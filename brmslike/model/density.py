@@ -7,8 +7,8 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_remove_check_parameter
 from pytensor.graph import FunctionGraph, clone_replace
-from pytensor.graph.rewriting.basic import MergeOptimizer, in2out
 from pytensor.graph.basic import Constant
+from pytensor.graph.rewriting.basic import MergeOptimizer, in2out
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.printing import debugprint
 
@@ -58,7 +58,8 @@ class LogDensity:
 
 def _data_only(value: Tensor, data: set[Tensor], free: set[Tensor]) -> list[Tensor]:
     """The largest parts of the graph that depend on the data but on no free variable."""
-    data, free, found = set(data), set(free), {}
+    data, free = set(data), set(free)
+    found: dict[Tensor, None] = {}
     for node in toposort([value]):
         if free.intersection(node.inputs):
             free.update(node.outputs)

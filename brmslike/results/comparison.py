@@ -111,5 +111,5 @@ def _difference(a: Criterion, b: Criterion) -> str:
         if not (same_values and a.rows[shared].reset_index(drop=True).equals(b.rows[shared].reset_index(drop=True))):
             return f"they were fitted to different rows. {same_rows}"
     if not same_values:
-        return f"their responses differ ({a.observed.name} and {b.observed.name}), so their densities are on different scales."
+        return f"their responses differ ({a.observed.name} and {b.observed.name})."
     return ""

@@ -87,7 +87,7 @@ def _membership(scope: Scope, count: int | None, group: str | None, folds: Any, 
             raise BrmslikeError(f"folds= stands alone, and gives a fold for each of the {scope.size} rows of fit.data.")
         return pd.factorize(np.asarray(folds), sort=True)[0]
     units = np.arange(scope.size) if group is None else pd.factorize(Scope(scope.table).factor(Name(group)).codes)[0]
-    available = units.max() + 1
+    available = int(units.max()) + 1
     count = min(10, available) if count is None else whole_number("K", count, 2)
     if count > available:
         raise BrmslikeError(f"K is {count}, but there are only {available} {'rows' if group is None else 'groups'}.")

@@ -36,8 +36,10 @@ def printed(variables: Iterable[Variable]) -> list[Variable]:
     return [variable for variable in variables if variable.section != Section.HIDDEN]
 
 
-def select(names: Sequence[str], wanted: str | Iterable[str] | None, regex: bool) -> list[str]:
-    """By name, by the stem of indexed names (`r_g`), or by regular expression."""
+def select(
+    names: Sequence[str], labels: Mapping[str, str], wanted: str | Iterable[str] | None, regex: bool
+) -> list[str]:
+    """By name or label, by the stem of indexed names (`r_g`), or by regular expression."""
     if wanted is None:
         return list(names)
     chosen = []
@@ -46,7 +48,7 @@ def select(names: Sequence[str], wanted: str | Iterable[str] | None, regex: bool
             pattern = re.compile(item if regex else rf"^{re.escape(item)}(\[.*\])?$", re.DOTALL)
         except (re.error, TypeError) as error:
             raise BrmslikeError(f"{item!r} is not a name or a regular expression: {error}") from error
-        if not (found := list(filter(pattern.search, names))):
+        if not (found := list(filter(pattern.search, names)) or [n for n in names if labels.get(n) == item]):
             raise BrmslikeError(f"no variable matches {item!r}.{suggestion(item, names)}")
         chosen += found
     return list(dict.fromkeys(chosen))
@@ -63,7 +65,8 @@ def as_dataset(variables: Iterable[Variable], draws: Arrays, chains: int) -> Any
     """One data variable for each of brms's names; indexed names, such as r_g[a,x], share one."""
     import xarray
 
-    data, coords = {}, {}
+    data: dict[str, Any] = {}
+    coords = {}
     for variable in variables:
         values = draws[variable.key].reshape(chains, -1, len(variable.names))
         by_stem: dict[str, dict[str, int]] = {}

@@ -164,7 +164,7 @@ class Fit(Predictive):
         if self.samples.prior and not prior:
             shown = self._prior_values.columns.intersection(self.main_variables)
             values = pd.concat([values, self._prior_values[shown].add_prefix("prior_")], axis=1)
-        return draws.draws_table(values[draws.select(list(values), variable, regex)], self.nchains, long)
+        return draws.draws_table(values[draws.select(list(values), self.labels, variable, regex)], self.nchains, long)
 
     @property
     def _values(self) -> pd.DataFrame:
@@ -222,6 +222,13 @@ class Fit(Predictive):
     def summary(self, prob: float = 0.95, robust: bool = False) -> Summary:
         """The summary that brms prints. `robust` gives medians and MADs in place of means and sds."""
         return summarise(self, prob, robust)
+
+    def posterior_summary(
+        self, variable: str | Iterable[str] | None = None, regex: bool = False, prob: float = 0.95, robust: bool = False
+    ) -> pd.DataFrame:
+        """Estimates and intervals in one table: of the printed variables, or of those chosen as in `draws`."""
+        values = self.draws(self.main_variables if variable is None else variable, regex).iloc[:, :-3]
+        return estimates(values.to_numpy(), values.columns, prob, robust)
 
     def fixef(self, prob: float = 0.95, robust: bool = False) -> pd.DataFrame:
         """The population-level coefficients."""

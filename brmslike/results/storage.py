@@ -44,7 +44,8 @@ class Saved(NamedTuple):
 def write(path: FilePath, saved: Saved) -> None:
     """The file appears whole or not at all."""
     spec, settings, samples = saved
-    call, arrays = spec.call, {}
+    call = spec.call
+    arrays: dict[str, np.ndarray] = {}
 
     def by_reference(array: np.ndarray | np.generic) -> Any:
         if isinstance(array, np.generic):

@@ -105,8 +105,9 @@ def _header(fit: Fit) -> dict[str, list[str]]:
         f"{named.get(key) or key} = {spec.link if key.startswith('mu') else link}"
         for key, link in spec.likelihood.links
     ]
+    chains = f"{settings.chains} chain" + "s" * (settings.chains > 1)
     by_nuts = [
-        f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.tune}",
+        f"{chains}, each with iter = {settings.iter}; warmup = {settings.tune}",
         f"total post-warmup draws = {fit.ndraws}",
     ]
     return {
@@ -114,9 +115,7 @@ def _header(fit: Fit) -> dict[str, list[str]]:
         "Links": ["; ".join(links)],
         "Formula": spec.formula.lines(),
         "Data": [f"Number of observations: {fit.nobs}"],
-        "Draws": by_nuts
-        if fit.sampler == "nuts"
-        else [f"{fit.ndraws} independent draws, held as {settings.chains} chains"],
+        "Draws": by_nuts if fit.sampler == "nuts" else [f"{fit.ndraws} independent draws, held as {chains}"],
     }
 
 

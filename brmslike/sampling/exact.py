@@ -130,7 +130,7 @@ def _sigma_sampler(proposal: _Proposal, prior: Density) -> Callable[[np.random.G
     with np.errstate(divide="ignore"):
         bounds = np.log([prior.lb, prior.ub])
     ends = np.clip(np.clip(np.log(proposal.size), *bounds) + np.array([-_SEARCH_RADIUS, _SEARCH_RADIUS]), *bounds)
-    grid, heights = _refined_grid(log_density, np.linspace(*ends, 601))
+    grid, heights = _refined_grid(log_density, np.linspace(ends[0], ends[1], 601))
     heights = heights - heights.max()
     is_open = (heights[[0, -1]] > -_NEGLIGIBLE / 2) & (ends != bounds)
     # A singular value is known only to within rounding of the largest one.

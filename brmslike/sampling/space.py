@@ -18,7 +18,7 @@ class Space:
     """`keys` are the graph's free variables, in its order."""
 
     def __init__(self, spec: Specification, keys: Iterable[str]) -> None:
-        members = {}
+        members: dict[str, tuple[Block, np.ndarray]] = {}
         for block in spec.plan.blocks:
             whole = {block.key: np.arange(len(block.priors))}
             found = whole if block.ordered else {part.form.key: part.positions for part in spec.parts[block.key]}

@@ -117,14 +117,15 @@ class Starts:
         }
 
     def _given(self, init: Mapping[str, float]) -> dict[int, float]:
-        named, values = self._named(), {}
+        named = self._named()
+        values: dict[int, np.ndarray] = {}
         for name, value in init.items():
             if name not in named:
                 hint = " The intercept starts on the centred scale, as 'Intercept'." if "Intercept" in name else ""
                 raise BrmslikeError(f"init cannot set {name!r}.{hint}{suggestion(name, named)}")
             number, position = named[name]
             values.setdefault(number, np.full((1, len(self.space.blocks[number].priors)), np.nan))[0, position] = value
-        given = {}
+        given: dict[int, float] = {}
         for number, row in values.items():
             block, is_given = self.space.blocks[number], ~np.isnan(row[0])
             free = unconstrained(block, row)[0, is_given]

@@ -88,7 +88,8 @@ def _refuse_collinear(part: LinearPart) -> None:
     dependent[part.is_flat] = part.dependent(part.is_flat)
     if dependent.sum() == 1 or (dependent.any() and not part.factor[:, :-1][:, dependent].any()):
         raise BrmslikeError(
-            f"these columns are constant, so under flat priors the data say nothing of them: {part.names(dependent)}. Drop them, {_MEND}"
+            f"these columns are constant, so under flat priors the data say nothing of them: "
+            f"{part.names(dependent)}. Drop them, {_MEND}"
         )
     if dependent.any():
         count, rows = part.is_flat.sum(), len(part.target)

@@ -106,7 +106,8 @@ class Response:
         if outside.any():
             found = listing(map(label_of, value[outside][:3]))
             raise self.node.error(
-                f"{family} takes {family.support.wording}. The response is outside that in {scope.rows(outside)} (such as {found})."
+                f"{family} takes {family.support.wording}. "
+                f"The response is outside that in {scope.rows(outside)} (such as {found})."
             )
         return value
 

@@ -95,8 +95,9 @@ class Specification:
         for parameter, _, typical, fixed in self.parameters.constants:
             name = parameter.name
             prior = self.priors[self._constant_slots[name]] if fixed is None else Density("constant", (fixed,))
+            is_unused = fixed is not None and name not in self.formula.fixed  # disc, or sigma beside se()
             guess = Guess(typical, abs(typical) / 2 or 1.0)
-            plan.add(Block(name, [prior], guess, scalar=True), [name], Section.FAMILY)
+            plan.add(Block(name, [prior], guess, scalar=True), [name], Section.HIDDEN if is_unused else Section.FAMILY)
         return plan
 
     @cached_property

@@ -88,9 +88,9 @@ def block_form(block: Block, parts: list[Part]) -> BlockForm:
 
 
 def argument_names(distribution: str) -> tuple[str, ...]:
-    return {"flat": (), "constant": ("value",)}.get(distribution, None) or (
-        DISTRIBUTIONS[distribution].parameters if distribution in DISTRIBUTIONS else ()
-    )
+    if distribution in DISTRIBUTIONS:
+        return DISTRIBUTIONS[distribution].parameters
+    return ("value",) if distribution == "constant" else ()
 
 
 def block_inputs(block: Block, parts: list[Part]) -> dict[str, np.ndarray]:

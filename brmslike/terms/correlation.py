@@ -15,8 +15,8 @@ from brmslike.terms.plan import Block, Graph, Guess, Loop, Plan, Section, Step, 
 
 def plan(key: str, prior: Density, group: str, names: Sequence[str], labels: Sequence[str]) -> Plan:
     count, eta = len(names), prior.arguments[0]
-    pairs = list(zip(*np.tril_indices(count, -1), strict=True))
-    partials = [Density("beta", (eta + (count - 2 - int(j)) / 2,) * 2, 0.0, 1.0) for _, j in pairs]
+    pairs = [(i, j) for i in range(count) for j in range(i)]
+    partials = [Density("beta", (eta + (count - 2 - j) / 2,) * 2, 0.0, 1.0) for _, j in pairs]
     variable = Variable(
         f"{key}_cor",
         [f"cor_{group}__{names[j]}__{names[i]}" for i, j in pairs],

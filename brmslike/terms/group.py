@@ -193,7 +193,7 @@ def _refuse_repeats(built: Sequence[GroupEffects]) -> None:
                 identity = (frozenset(effects.grouping.columns), member.predictor.key, column.label)
                 if identity in seen:
                     raise member.term.node.error(
-                        f"{column.label} varies by {effects.name} twice. Start one of the terms with 0 +, or merge them."
+                        f"{column.label} varies by {effects.name} twice. Start one term with 0 +, or merge them."
                     )
                 seen.add(identity)
 

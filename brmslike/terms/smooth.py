@@ -1,6 +1,6 @@
 """Penalised smooths, `s(x, z, bs=, k=, by=)`: a linear part, and wiggles that share a standard deviation."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from brmslike.design.scope import Scope
 from brmslike.design.values import Factor
 from brmslike.formula.syntax import Call, Node, is_call
 from brmslike.lazy import Tensor
-from brmslike.priors.assignment import Assignment, Slot
+from brmslike.priors.assignment import Assignment
 from brmslike.terms.centring import add_latent, gaussian_effects
 from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
