@@ -9,13 +9,11 @@ from brmslike import (
     Fit,
     bf,
     fit,
-    loo_compare,
     plot_compare,
     plot_densities,
     plot_pairs,
     plot_ribbons,
     plot_trace,
-    point_interval,
     positive,
     prior,
     standardize,
@@ -32,9 +30,18 @@ from brmslike.recipes.chapter9_by_hand import (  # noqa: F401
     trace_plots,
     trace_rank_plots,
 )
+from brmslike.recipes.comparisons import beside_text, compare_by_both
 from brmslike.recipes.legs import simulate_legs
-from brmslike.recipes.prepared import RUGGED_INTERACTION, RUGGED_LABELS, RUGGED_PRIORS, SIGMA_PRIOR, rugged_nations
+from brmslike.recipes.prepared import (
+    RUGGED_INTERACTION,
+    RUGGED_LABELS,
+    RUGGED_PRIORS,
+    SIGMA_PRIOR,
+    UNIT_SCALE_PRIORS,
+    rugged_nations,
+)
 from brmslike.recipes.registry import SEED, Printed, Result, recipe, table
+from brmslike.recipes.reporting import estimates, in_words
 
 # These models would otherwise get the exact sampler, which has no chains to study.
 CHAINS: dict[str, Any] = {"algorithm": "nuts", "iter": 4000, "seed": SEED}
@@ -45,26 +52,24 @@ def terrain_model() -> Fit:
     return fit(RUGGED_INTERACTION, rugged_nations(), prior=RUGGED_PRIORS, **CHAINS)
 
 
-def posterior_table(fits: dict[str, Fit], variables: list[str], labels: dict[str, str]) -> pd.DataFrame:
-    """Means and 95% intervals, by model and by each variable's label."""
-    found = point_interval(fits, variables).set_index([".model", ".variable"]).rename_axis(["Prior", "Parameter"])
-    readable = {name: labels.get(text, text) for model in fits.values() for name, text in model.labels.items()}
-    return found.drop(columns=".width").set_axis(["Mean", "2.5%", "97.5%"], axis=1).rename(index=readable)
+def by_prior(fits: dict[str, Fit], labels: dict[str, str], rows: list[str]) -> pd.DataFrame:
+    found = {name: estimates(model, labels).loc[rows] for name, model in fits.items()}
+    return pd.concat(found, names=["Prior", "Parameter"])
 
 
 @recipe("9M1", "In the ruggedness model, does a Uniform(0, 1) prior on sigma change its posterior?")
 def uniform_sigma() -> Result:
     original = terrain_model()
     fits = {"Exponential(1)": original, "Uniform(0, 1)": original.update(prior=prior("uniform(0, 1)", "sigma"))}
-    estimates = posterior_table(fits, ["sigma"], TERRAIN_LABELS)
-    (before, lower, upper), (after, *_) = estimates.to_numpy()
+    found = by_prior(fits, TERRAIN_LABELS, ["Residual sd"])
+    (before, _, lower, upper), (after, *_) = found.to_numpy()
     return Result(
         f"Not detectably: the posterior mean is {before:.3f} with the exponential prior and {after:.3f} with the "
         f"uniform. The {original.nobs} nations confine sigma to about {lower:.2f}-{upper:.2f}, and over that range the "
         f"exponential density falls by only {1 - np.exp(lower - upper):.0%}, so it too is all but flat. The uniform "
         "prior would matter if the data called for a sigma above 1, which it forbids. `index(region)` gives each "
         "region its own intercept and slope, for which the source needs a non-linear formula.",
-        tables={"Sigma": estimates},
+        tables={"Sigma": found},
         figures={"Posterior of sigma": plot_densities(fits, "sigma", kind="overlay", labels=TERRAIN_LABELS)},
         fits=fits,
     )
@@ -75,15 +80,15 @@ def exponential_slopes() -> Result:
     original = terrain_model()
     fits = {"Normal(0, 0.3)": original, "Exponential(0.3)": original.update(prior=prior("exponential(0.3)"))}
     slopes = [name for name in original.main_variables if ":" in name]
-    estimates = posterior_table(fits, slopes, TERRAIN_LABELS)
-    africa, elsewhere = (estimates["Mean"][:, f"Slope, {where}"].tolist() for where in ("Africa", "elsewhere"))
+    found = by_prior(fits, TERRAIN_LABELS, ["Slope, Africa", "Slope, elsewhere"])
+    africa, elsewhere = found["Estimate"].to_numpy().reshape(2, 2).T
     return Result(
         "It forbids negative slopes. In Africa the slope was mostly positive already, so it only loses its lower tail "
         f"and its mean goes from {africa[0]:.2f} to {africa[1]:.2f}. Elsewhere the data favour a negative slope, "
         f"{elsewhere[0]:.2f}, and the posterior now piles up against zero, with a mean of {elsewhere[1]:.2f}. That "
         "narrow peak shows a conflict between prior and data, not precise knowledge. brmslike takes the lower bound "
         "from the prior's support, so the sampler needs no special settings.",
-        tables={"Slopes": estimates},
+        tables={"Slopes": found},
         figures={"Posteriors of the slopes": plot_densities(fits, slopes, kind="overlay", labels=TERRAIN_LABELS)},
         fits=fits,
     )
@@ -137,42 +142,27 @@ def normal_and_cauchy() -> Result:
     )
 
 
-def comparisons(fits: dict[str, Fit]) -> dict[str, pd.DataFrame]:
-    return {"WAIC": loo_compare(fits, criterion="waic"), "PSIS-LOO": loo_compare(fits, criterion="loo")}
-
-
-# As the source prints them: each model's elpd less that of the best, and the standard error.
-DIVORCE_GAPS = {
-    ("WAIC", "Both"): (-0.9, 0.3),
-    ("WAIC", "Marriage rate"): (-6.7, 4.6),
-    ("PSIS-LOO", "Both"): (-0.9, 0.3),
-    ("PSIS-LOO", "Marriage rate"): (-6.6, 4.7),
-}
-
-
 @recipe("9H2", "Which predicts divorce rates best: age at marriage, the marriage rate, or both?")
 def divorce_models() -> Result:
     states = standardize(table("WaffleDivorce").set_index("Location")[["Divorce", "Marriage", "MedianAgeMarriage"]])
-    priors = [prior("normal(0, 0.2)", "Intercept"), prior("normal(0, 0.5)"), SIGMA_PRIOR]
     sides = {"Age": "MedianAgeMarriage", "Marriage rate": "Marriage", "Both": "Marriage + MedianAgeMarriage"}
-    fits = {name: fit(f"Divorce ~ {side}", states, prior=priors, **CHAINS) for name, side in sides.items()}
-    tables = comparisons(fits)
-    gap, error = tables["PSIS-LOO"].elpd_diff, tables["PSIS-LOO"].se_diff
-    rate, pareto_k = fits["Both"].fixef().loc["Marriage"], fits["Age"].criterion("loo").pareto_k
+    fits = {name: fit(f"Divorce ~ {side}", states, prior=UNIT_SCALE_PRIORS, **CHAINS) for name, side in sides.items()}
+    tables = compare_by_both(fits)
+    psis, pareto_k = tables["comparison by PSIS"], fits["Age"].criterion("loo").pareto_k
     return Result(
-        f"Age alone, by both criteria. Adding the marriage rate costs {-gap['Both']:.1f} in PSIS-LOO elpd, about the "
-        f"price of one idle parameter: given age, its slope is {rate['Estimate']:.2f} (95% interval {rate['Q2.5']:.2f} "
-        f"to {rate['Q97.5']:.2f}), so the two models predict almost alike. The marriage rate alone is "
-        f"{-gap['Marriage rate']:.1f} behind, though with a standard error of {error['Marriage rate']:.1f}. The "
-        f"warnings point to influential states, above all {pareto_k.idxmax()} (Pareto k {pareto_k.max():.2f}), where "
-        "people marry young but seldom divorce, so the scores are a little less sure than they look.",
+        f"Age alone, by both criteria. Adding the marriage rate costs {-psis.elpd_diff['Both']:.1f} in elpd by PSIS, "
+        "about the price of one idle parameter: given age, its slope is "
+        f"{in_words(estimates(fits['Both']).loc['Marriage'])}, so the two models predict almost alike. The marriage "
+        f"rate alone is {-psis.elpd_diff['Marriage rate']:.1f} behind, though with a standard error of "
+        f"{psis.se_diff['Marriage rate']:.1f}. The warnings point to influential states, above all "
+        f"{pareto_k.idxmax()} (Pareto k {pareto_k.max():.2f}), where people marry young but seldom divorce, so the "
+        "scores are a little less sure than they look.",
         tables=tables,
-        figures={"Comparison": plot_compare(tables["PSIS-LOO"])},
+        figures={"Comparison": plot_compare(psis)},
         fits=fits,
         printed=[
-            Printed(f"{criterion} {column}, {name.lower()}", text, tables[criterion].loc[name, column], tolerance)
-            for (criterion, name), texts in DIVORCE_GAPS.items()
-            for column, text, tolerance in zip(("elpd_diff", "se_diff"), texts, (0.3, 0.2), strict=True)
+            *beside_text(fits, "WAIC", "Age", {"Both": (-0.9, 0.3), "Marriage rate": (-6.7, 4.6)}, tolerance=0.3),
+            *beside_text(fits, "PSIS", "Age", {"Both": (-0.9, 0.3), "Marriage rate": (-6.6, 4.7)}, tolerance=0.3),
         ],
     )
 
@@ -180,9 +170,8 @@ def divorce_models() -> Result:
 def leg_models() -> dict[str, Fit]:
     priors = [prior("normal(10, 100)", "Intercept"), prior("normal(2, 10)"), SIGMA_PRIOR]
     free = fit("height ~ leg_left + leg_right", simulate_legs(np.random.default_rng(SEED)), prior=priors, **CHAINS)
-    # A positive slope is sampled as its logarithm, which bends the narrow ridge. That calls for small steps.
-    careful = {"adapt_delta": 0.99, "max_treedepth": 12}
-    bounded = free.update(prior=positive("normal(2, 10)", coef="leg_right"), control=careful, iter=8000, warmup=2000)
+    # With the bound, steps of the default length diverge a few times in a run.
+    bounded = free.update(prior=positive("normal(2, 10)", coef="leg_right"), control={"adapt_delta": 0.95})
     return {"Unbounded": free, "Right slope positive": bounded}
 
 
@@ -200,7 +189,7 @@ def bounded_leg() -> Result:
         f"posterior is the other's mirror image. The left slope's mean falls from {free['b_leg_left'].mean():.2f} to "
         f"{bounded['b_leg_left'].mean():.2f}, though its own prior is unchanged. `positive()` bounds a single "
         "coefficient, for which the source needs a non-linear formula.",
-        tables={"Slopes": posterior_table(fits, slopes, labels)},
+        tables={"Slopes": by_prior(fits, labels, ["Left leg's slope", "Right leg's slope"])},
         figures={
             "Joint posterior": plot_pairs(fits, slopes, diagonal=False, labels=labels),
             "Marginal posteriors": plot_densities(
@@ -215,19 +204,20 @@ def bounded_leg() -> Result:
 @recipe("9H4", "Which of the two leg models has more effective parameters, and why?")
 def effective_parameters() -> Result:
     fits = leg_models()
-    tables = comparisons(fits)
-    free, bounded = tables["PSIS-LOO"].loc[list(fits), "p"]
+    tables = compare_by_both(fits)
+    psis = tables["comparison by PSIS"]
+    free, bounded = psis.loc[list(fits), "p"]
     return Result(
-        f"The unbounded one: {free:.1f} against {bounded:.1f} by PSIS-LOO, and much the same by WAIC. Both have four "
+        f"The unbounded one: {free:.1f} against {bounded:.1f} by PSIS, and much the same by WAIC. Both have four "
         "parameters, but the penalty measures how much each row's log-likelihood varies over the posterior. The bound "
         "shortens the ridge, which leaves less freedom to fit the noise that tells one leg from the other. The "
-        f"models' elpd differs by only {-tables['PSIS-LOO'].elpd_diff.min():.1f}. Our simulated people are not the "
+        f"models' elpd differs by only {-psis.elpd_diff.min():.1f}. Our simulated people are not the "
         "source's, so the figures need not match.",
         tables=tables,
         fits=fits,
         printed=[
-            Printed(f"{criterion} effective parameters, {name.lower()}", text, found.loc[name, "p"], None)
-            for criterion, found in tables.items()
+            Printed(f"Effective parameters, {name.lower()}, {title}", text, found.loc[name, "p"], None)
+            for title, found in tables.items()
             for name, text in zip(fits, (3.2, 2.6), strict=True)
         ],
     )

@@ -40,8 +40,8 @@ def test_9m1_sigma_ignores_its_prior():
 def test_9m2_pushes_the_negative_slope_against_zero():
     result = run("9M2")
     before, after = (result.tables["Slopes"].loc[name] for name in result.fits)
-    assert before.loc["Slope, elsewhere", "97.5%"] < 0 < after.loc["Slope, elsewhere", "2.5%"] < 0.002
-    assert after.loc["Slope, Africa", "Mean"] == pytest.approx(before.loc["Slope, Africa", "Mean"], abs=0.03)
+    assert before.loc["Slope, elsewhere", "u-95% CI"] < 0 < after.loc["Slope, elsewhere", "l-95% CI"] < 0.002
+    assert after.loc["Slope, Africa", "Estimate"] == pytest.approx(before.loc["Slope, Africa", "Estimate"], abs=0.03)
     assert not any(model.trouble for model in result.fits.values())
 
 
@@ -56,8 +56,8 @@ def test_9h2_matches_the_printed_comparison():
     with pytest.warns(BrmslikeWarning, match="Idaho"):
         result = run("9H2")
     assert {model.sampler for model in result.fits.values()} == {"nuts"}
-    for criterion, gap, error in [("WAIC", -6.7, 4.6), ("PSIS-LOO", -6.6, 4.7)]:
-        found = result.tables[criterion]
+    for criterion, gap, error in [("WAIC", -6.7, 4.6), ("PSIS", -6.6, 4.7)]:
+        found = result.tables[f"comparison by {criterion}"]
         assert found.index.tolist() == ["Age", "Both", "Marriage rate"]
         assert found.elpd_diff.tolist() == pytest.approx([0, -0.9, gap], abs=0.3)
         assert found.se_diff.tolist() == pytest.approx([0, 0.3, error], abs=0.2)
