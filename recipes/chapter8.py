@@ -1,4 +1,5 @@
 """The exercises of chapter 8: interactions. Those on languages and wines have modules of their own."""
+# ruff: noqa: RUF001  (mathematical symbols are meant)
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from brmslike.recipes.chapter8_wines import judges_and_wines as judges_and_wines
 from brmslike.recipes.chapter8_wines import wine_features as wine_features
 from brmslike.recipes.chapter8_wines import wine_interactions as wine_interactions
 from brmslike.recipes.prepared import (
+    PRINTED_RUGGED_MEANS,
     RUGGED_INTERACTION,
     RUGGED_LABELS,
     RUGGED_PRIORS,
@@ -35,7 +37,7 @@ from brmslike.recipes.prepared import (
     triptych,
 )
 from brmslike.recipes.registry import SEED, Result, recipe
-from brmslike.recipes.reporting import estimates, in_words, printed_criteria, printed_means
+from brmslike.recipes.reporting import estimates, printed_criteria, printed_means
 
 
 @recipe(
@@ -148,10 +150,10 @@ def signed_priors() -> Result:
         "Water should help less where there is less light, so the interaction is bounded too, and must be negative. "
         "`positive` and `negative` set the three bounds. The source has to turn shade into light, because brms bounds "
         "all slopes alike, so its last two coefficients have the opposite sign.\n\n"
-        f"The posterior is much as it was without bounds, with an interaction of {in_words(found.loc['water:shade'])} "
-        f"(95% interval). The prior is still loose: {share_impossible(model):.0%} of its expected values fall outside "
-        f"0 to 1, and in deep shade the interaction outweighs water's own slope in {reversed_in_shade:.0%} of draws. "
-        "For water never to harm, the interaction would also have to be smaller in size than that slope.",
+        f"The bounds hardly move the posterior: the interaction is {found.at['water:shade', 'Estimate']:.2f}. "
+        f"The prior stays loose: {share_impossible(model):.0%} of its expected values fall outside 0 to 1, and in "
+        f"deep shade water still harms in {reversed_in_shade:.0%} of its draws. To rule that out, the interaction "
+        "would also have to be smaller in size than the slope of water.",
         tables={"bounded slopes": found},
         figures={
             "50 lines from the posterior": triptych(model, 50),
@@ -231,25 +233,22 @@ def influential_nations() -> Result:
     top = influence.nlargest(5, "WAIC penalty")
     slopes = {name: average_slopes(model, "ruggedness", by="region") for name, model in fits.items()}
     gaps = compare_levels(slopes, "region", reference="Elsewhere")
-    gap, found = (
-        gaps.groupby(".model")[".slope"].mean(),
-        {name: estimates(m, RUGGED_LABELS) for name, m in fits.items()},
-    )
+    gap = gaps.groupby(".model")[".slope"].mean()
+    found = {name: estimates(model, RUGGED_LABELS) for name, model in fits.items()}
     labels = {".slope": "Slope of ruggedness, Africa minus elsewhere"}
     return Result(
         f"The highest penalties are those of {top.index[0]} ({top.iat[0, 0]:.2f}) and {top.index[1]} "
-        f"({top.iat[1, 0]:.2f}); WAIC warns above 0.4. Both are very rugged and far richer than their region's line "
-        f"expects. The highest Pareto k is {influence['Pareto k'].max():.2f}, against a limit of 0.7.\n\n"
+        f"({top.iat[1, 0]:.2f}); WAIC warns above 0.4, which in the source only the first passes. Both are very rugged "
+        f"and far richer than their region's line expects. The highest Pareto k is "
+        f"{influence['Pareto k'].max():.2f}, against a limit of 0.7.\n\n"
         f"Thick tails do not remove the interaction: the slopes differ by {gap['Normal']:.2f} under the normal and by "
         f"{gap['Student-t']:.2f} under the Student-t, which discounts outliers in both regions. "
-        "With `index()` the model needs no non-linear formula, as it does in brms.",
+        "`index()` replaces the non-linear formula that the source needs for these priors.",
         tables={"the most influential nations": top, **found},
         figures={
             "influence under the normal": plot_influence(normal, "p_waic", top=4),
             "difference in slopes": plot_densities(gaps, by=".model", kind="overlay", reference=0, labels=labels),
         },
         fits=fits,
-        printed=printed_means(
-            found["Normal"], dict(zip(found["Normal"].index, [0.89, 1.05, 0.13, -0.14, 0.11], strict=True))
-        ),
+        printed=printed_means(found["Normal"], PRINTED_RUGGED_MEANS),
     )

@@ -61,15 +61,15 @@ def season_interaction() -> Result:
     model = fit("languages ~ length * spread", language_table(), prior=UNIT_SCALE_PRIORS, seed=SEED)
     fits = {"length * spread": model, "length * spread + area": model.update(". ~ . + area")}
     found, adjusted = map(estimates, fits.values())
-    figure, rows = subplots(2, 3, sharey=True)
+    figure, rows = subplots(2, 3)
     for axes, (x, held) in zip(rows, [("length", "spread"), ("spread", "length")], strict=True):
         conditional_effects(
             model, x, conditions={held: LOW_TO_HIGH}, width=0.97, points=True, ax=axes, labels=LANGUAGE_LABELS
         )
     text = {"Intercept": 0.00, "length": 0.23, "spread": -0.23, "length:spread": -0.24, "sigma": 0.89}
     return Result(
-        f"The two interact, by {in_words(found.loc['length:spread'])}. A long season goes with more languages only "
-        "where it is dependable, and an erratic one with fewer only where it is long. The source drops area because "
+        f"The two interact, by {in_words(found.loc['length:spread'])}. A long season goes with more languages "
+        "unless it is erratic, and an erratic one with fewer unless it is short. The source drops area because "
         "it adds nothing to prediction, but that does not show that it is no confounder. With area kept, the "
         f"interaction is {in_words(adjusted.loc['length:spread'])}. All this fits the idea of food security, though "
         "neighbouring nations are not independent cases, and these are associations.",
@@ -84,7 +84,9 @@ def season_interaction() -> Result:
 def language_diversity() -> Result:
     parts = [
         season_effect("length", "A longer mean season goes with more languages.", elpd_diff=-0.1, se_diff=1.6),
-        season_effect("spread", "A more variable season goes with fewer, less surely.", elpd_diff=0.0, se_diff=1.7),
+        season_effect(
+            "spread", "A more variable one goes with fewer, but area may explain that.", elpd_diff=0.0, se_diff=1.7
+        ),
         season_interaction(),
     ]
     scales = (

@@ -1,4 +1,5 @@
 """Chapter 8 section by section: ruggedness and wealth in and out of Africa, then tulips, water and shade."""
+# ruff: noqa: RUF001  (mathematical symbols are meant)
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from brmslike import (
 )
 from brmslike.recipes.dags import adjustment_sets, draw_dag
 from brmslike.recipes.prepared import (
+    PRINTED_RUGGED_MEANS,
     RUGGED_INTERACTION,
     RUGGED_LABELS,
     RUGGED_PRIORS,
@@ -38,14 +40,15 @@ from brmslike.recipes.reporting import estimates, in_words, printed_criteria, pr
 
 @recipe("8.1", "How might terrain, continent and wealth be related, and what can a regression tell us?")
 def rugged_dags() -> Result:
-    names = {"R": "Ruggedness", "G": "GDP", "C": "Continent", "H": "Slave trade", "U": "Unobserved"}
+    names = {"R": "R: ruggedness", "G": "G: GDP", "C": "C: continent", "H": "H: slave trade", "U": "U: unobserved"}
     simple = [("R", "G"), ("C", "G"), ("U", "R"), ("U", "G")]
     fuller = [("R", "G"), ("H", "G"), ("U", "G"), ("U", "R"), ("R", "H"), ("U", "H"), ("C", "H")]
     graphs = {
         "simple DAG": (simple, {"R": (0, 1), "G": (1, 1), "C": (2, 1), "U": (1, 0)}),
         "fuller DAG": (fuller, {"G": (0, 2), "R": (0.7, 1), "H": (1.9, 1), "C": (3, 1), "U": (0, 0)}),
     }
-    sets, figures = {}, {}
+    sets: dict[str, dict[str, str]] = {}
+    figures = {}
     for title, (edges, places) in graphs.items():
         figures[title] = draw_dag(edges, places, unobserved=["U"], labels=names)
         for case, hidden in {"U unobserved": ["U"], "U measured": []}.items():
@@ -121,7 +124,7 @@ def two_intercepts() -> Result:
         f"No. The model predicts far better, by {-waic.at['one line', 'elpd_diff']:.1f} in elpd, because African "
         f"nations are poorer on average: their intercept minus the others' is {in_words(gap.iloc[0])}, with an 89% "
         f"interval. But both regions share one slope, {in_words(found.loc['Slope'])}, so the lines are parallel. The "
-        "source announces this difference and prints its negative. WAIC warns of a high penalty; 8.1.3 checks it by LOO.",
+        "source announces this difference and prints its negative. WAIC warns of a high penalty; see LOO in 8.1.3.",
         tables={"two intercepts": found, "WAIC, and stacking weights from LOO": waic.join(weights)},
         figures={"figure 8.4, with 97% intervals": conditional_effects(model, width=0.97, **BY_REGION)},
         fits=fits,
@@ -147,12 +150,17 @@ def two_slopes() -> Result:
         f"elsewhere, with 89% intervals. This model leads by {-behind:.1f} in elpd, with a standard error of "
         f"{error:.1f}, and takes {weights['interaction']:.0%} of the stacking weight: favoured, but not decisively. "
         f"WAIC warns of high penalties, yet LOO agrees with it. The highest Pareto k is {k.max():.2f}, for "
-        f"{k.idxmax()}; LOO is in doubt above 0.7. The source's highest, its case 93, is Lesotho.",
+        f"{k.idxmax()}; LOO is in doubt above 0.7. The source's one k above 0.5, its case 93, is Lesotho's; "
+        "such estimates vary from run to run.",
         tables={"interaction": found, "WAIC": waic, "LOO, and stacking weights": loo.join(weights)},
-        figures={"influence of each nation": plot_influence(fits["interaction"], top=3, labels={"row": "Nation"})},
+        figures={
+            "influence of each nation": plot_influence(
+                fits["interaction"], top=3, labels={"row": "Nation (position in the table)"}
+            )
+        },
         fits=fits,
         printed=[
-            *printed_means(found, dict(zip(found.index, [0.89, 1.05, 0.13, -0.14, 0.11], strict=True))),
+            *printed_means(found, PRINTED_RUGGED_MEANS),
             *printed_criteria(waic, "interaction", elpd=129.8, p=4.8),
             *printed_criteria(waic, "two intercepts", elpd_diff=-3.6, se_diff=3.2),
             *printed_criteria(waic, "one line", elpd_diff=-35.4, se_diff=7.5),
@@ -254,9 +262,9 @@ def tulip_priors() -> Result:
     fits = tulip_fits()
     additive, full = map(share_impossible, fits.values())
     return Result(
-        "The priors favour no direction, and most lines stay between the dashed limits of 0 and 1. Over the nine "
-        f"treatments, {additive:.0%} of the expected values fall outside without the interaction and {full:.0%} with "
-        "it, since it adds spread where water and shade are both extreme. These priors are weak but not absurd; "
+        "The priors favour no direction, though 20 lines may lean one way by chance. Over the nine treatments, "
+        f"{additive:.0%} of the expected values fall outside the dashed limits without the interaction and {full:.0%} "
+        "with it, since it adds spread where water and shade are both extreme. These priors are weak but not absurd; "
         "8M4 adds what we know of the signs.",
         figures={"figure 8.8, 20 lines from each prior": triptych(fits, 20, prior=True)},
         fits=fits,

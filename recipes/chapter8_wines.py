@@ -1,4 +1,7 @@
 """Exercises 8H5 to 8H7: French and New Jersey wines, scored by French and American judges."""
+# ruff: noqa: RUF001  (mathematical symbols are meant)
+
+from typing import Any
 
 import pandas as pd
 
@@ -7,7 +10,7 @@ from brmslike.recipes.prepared import SIGMA_PRIOR, UNIT_SCALE_PRIORS
 from brmslike.recipes.registry import SEED, Result, recipe, table
 from brmslike.recipes.reporting import estimates, in_words, printed_means
 
-INTERVALS = {"width": (0.67, 0.89, 0.97), "point": "median", "interval": "hdi"}
+INTERVALS: dict[str, Any] = {"width": (0.67, 0.89, 0.97), "point": "median", "interval": "hdi"}
 
 
 def wine_scores() -> pd.DataFrame:
@@ -32,7 +35,7 @@ def judges_and_wines() -> Result:
     judge, wine = (each["Estimate"] for each in tables.values())
     return Result(
         "Scores are standardised, and Normal(0, 0.5) lets one judge or wine move them by up to about one standard "
-        "deviation. `index()` gives every level its own parameter, for which brms needs a non-linear formula.\n\n"
+        "deviation. `index()` gives every level its own parameter, for which the source needs a non-linear formula.\n\n"
         f"{judge.index[0]} is the most generous judge; {judge.index[-1]} and {judge.index[-2]} are the harshest. "
         f"Wine {wine.index[0]} does best, and only {wine.index[-1]}, the worst, stands clear of zero at 97%. Judges "
         f"differ more than wines: their estimates have standard deviations of {judge.std():.2f} and {wine.std():.2f}.",
@@ -75,22 +78,26 @@ def wine_features() -> Result:
     )
 
 
+CELLS: dict[Any, str] = {
+    ("judge.amer", 0): "French judge",
+    ("judge.amer", 1): "American judge",
+    ("wine.amer", 0): "French wine",
+    ("wine.amer", 1): "American wine",
+    "white": "White",
+    "red": "Red",
+    ".epred": "Expected standardised score",
+}
+
+
 @recipe("8H7", "Add the three two-way interactions. What do they mean for the expected scores?")
 def wine_interactions() -> Result:
     tighter = [prior("normal(0, 0.25)", coef=name) for name in FEATURE_LABELS if ":" in name]
     model = feature_fit().update(f"score ~ ({FEATURES})^2", prior=tighter)
     found = estimates(model, FEATURE_LABELS)
     grid = data_grid(model, {"flight": ["white", "red"], "judge.amer": [0, 1], "wine.amer": [0, 1]})
-    labels = {
-        (f"{who}.amer", code): f"{land} {who}"
-        for who in ("judge", "wine")
-        for code, land in enumerate(["French", "American"])
-    }
-    labels |= {".epred": "Expected standardised score", "red": "Red", "white": "White"}
-    figure = plot_intervals(
-        model.epred_draws(grid), ["judge.amer", "wine.amer"], col="flight", reference=0, labels=labels, **INTERVALS
-    )
-    print(grid.join(model.fitted(grid)))
+    expected = model.epred_draws(grid)
+    figure = plot_intervals(expected, ["judge.amer", "wine.amer"], col="flight", reference=0, labels=CELLS, **INTERVALS)
+    without = model.update(data=model.data.query("wine != 'I2'")).fixef().at["wine.amer:flightred", "Estimate"]
     text = [-0.075, -0.055, 0.226, 0.103, -0.031, -0.234, 0.041]
     return Result(
         "An interaction is a difference between differences, so it gets a tighter prior, Normal(0, 0.25). The three "
@@ -99,7 +106,7 @@ def wine_interactions() -> Result:
         f"{in_words(found.loc['American wine × red'])}, with a 95% interval.\n\n"
         "Among whites, the wine's country hardly matters. Among reds, French wines do better: the highest expected "
         "score is an American judge's for a French red, and the lowest a French judge's for an American red. "
-        "The worst wine of 8H5, I2, is an American red, and accounts for much of this.",
+        f"The worst wine of 8H5, I2, is an American red: without it, that interaction shrinks to {without:.2f}.",
         tables={"two-way interactions": found},
         figures={"expected scores": figure},
         fits={"interactions": model},

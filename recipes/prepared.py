@@ -44,6 +44,14 @@ RUGGED_LABELS: dict[Any, str] = {
     f"regionAfrica:{RUGGEDNESS}": "Slope, Africa",
     f"regionElsewhere:{RUGGEDNESS}": "Slope, elsewhere",
 }
+# Both source texts print these for the interaction model.
+PRINTED_RUGGED_MEANS = {
+    "Intercept, Africa": 0.89,
+    "Intercept, elsewhere": 1.05,
+    "Slope, Africa": 0.13,
+    "Slope, elsewhere": -0.14,
+    "sigma": 0.11,
+}
 
 
 def scaled_tulips() -> pd.DataFrame:
