@@ -41,7 +41,9 @@ DPI, COLOURS = 130, 256
 def top_level(module: str) -> tuple[dict[str, tuple[ast.stmt, str]], dict[str, tuple[str, str]]]:
     """A module's definitions with their text, and the names that it takes from other recipe modules."""
     source = inspect.getsource(import_module(module))
-    lines, defined, imported = source.splitlines(), {}, {}
+    lines = source.splitlines()
+    defined: dict[str, tuple[ast.stmt, str]] = {}
+    imported: dict[str, tuple[str, str]] = {}
     for node in ast.parse(source).body:
         if isinstance(node, ast.ImportFrom):
             if (origin := node.module or "").startswith("brmslike.recipes.") and origin not in NOT_SHOWN:
@@ -195,7 +197,7 @@ def write_page(chapter: str) -> None:
         links,
     ]
     shown: set[ast.stmt] = set()
-    images = {}
+    images: dict[str, bytes] = {}
     for name in names(chapter):
         result = run_and_report(name)
         images |= {figure_file(name, title): png(figure) for title, figure in result.figures.items()}

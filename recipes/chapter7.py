@@ -1,6 +1,7 @@
 """The exercises of chapter 7: entropy, overfitting and model comparison."""
 
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,8 @@ from brmslike import (
 from brmslike.recipes.comparisons import beside_text, compare_by_both
 from brmslike.recipes.dags import adjustment_sets, draw_dag
 from brmslike.recipes.happiness import simulate_town
+from brmslike.recipes.prepared import SIGMA_PRIOR, UNIT_SCALE_PRIORS
 from brmslike.recipes.registry import SEED, Printed, Result, recipe, table
-
-INTERCEPT_AND_SIGMA = [prior("normal(0, 0.2)", class_="Intercept"), prior("exponential(1)", class_="sigma")]
-UNIT_SCALE_PRIORS = [*INTERCEPT_AND_SIGMA, prior("normal(0, 0.5)")]
 
 
 @recipe("7E1", "Which three requirements lead to information entropy?")
@@ -118,7 +117,7 @@ def criteria_and_sample_size() -> Result:
         f"{large['WAIC']:,.0f} at 1,000, while per row it barely moves ({small['WAIC per row']:.2f} and "
         f"{large['WAIC per row']:.2f}). A model that quietly dropped incomplete rows would seem better for that alone, "
         "which is why `loo_compare` refuses fits of different rows.\n\n"
-        "The direction is not a law, as the source text has it. Where densities exceed 1, more rows raise the lppd.",
+        "The source text says that more rows must lower the lppd. Where densities exceed 1, they raise it.",
         tables={"means over 100 tables": means},
         figures={"criteria by sample size": figure},
     )
@@ -130,7 +129,7 @@ def penalty_and_prior_width() -> Result:
     tables = [simulate_table(rng, 20, {"x1": 0.8, "x2": 0.6, "x3": 1.2}) for _ in range(100)]
     parts = []
     for slopes in ("normal(0, 0.1)", "normal(0, 1)", "normal(0, 10)"):
-        priors = [*INTERCEPT_AND_SIGMA, prior(slopes)]
+        priors = [prior("normal(0, 0.2)", "Intercept"), prior(slopes), SIGMA_PRIOR]
         found = fit_many("y ~ x1 + x2 + x3", tables=tables, prior=priors, reduce=scores, seed=SEED)
         parts.append(pd.DataFrame(found).assign(prior=slopes))
     runs = pd.concat(parts, ignore_index=True)
@@ -167,7 +166,7 @@ def priors_and_underfitting() -> Result:
     )
 
 
-def tax_models(family: str, **fixed: float) -> dict[str, Fit]:
+def tax_models(family: str, **fixed: Any) -> dict[str, Fit]:
     taxes = standardize(table("Laffer"))
     line = fit(bf("tax_revenue ~ tax_rate", **fixed), taxes, family, UNIT_SCALE_PRIORS, iter=4000, seed=SEED)
     wiggle, control = prior("normal(0, 0.5)", class_="sds"), {"adapt_delta": 0.99}
@@ -270,7 +269,7 @@ def happiness_models() -> dict[str, Fit]:
     """Age is rescaled to run from 0 at 18 to 1 at 65."""
     adults = simulate_town(SEED).query("age >= 18")
     adults = adults.assign(age=(adults["age"] - 18) / 47, status=np.where(adults["married"], "married", "single"))
-    shared = [prior("normal(0, 2)", coef="age"), prior("exponential(1)", class_="sigma")]
+    shared = [prior("normal(0, 2)", coef="age"), SIGMA_PRIOR]
     levels, intercept = prior("normal(0, 1)"), prior("normal(0, 1)", class_="Intercept")
     return {
         "age and marriage": fit("happiness ~ index(status) + age", adults, prior=[*shared, levels], seed=SEED),
@@ -323,8 +322,8 @@ def fox_predictors() -> Result:
     text |= {"avgfood": (-5.2, 3.4), "area": (-5.3, 3.4)}
     return Result(
         f"The three models with group size lie within {gap.filter(like='groupsize').max():.1f} of each other "
-        f"in elpd. The two without it trail by {gap['avgfood']:.1f} and {gap['area']:.1f}, but with standard errors near "
-        f"{error['avgfood']:.1f} even that gap is uncertain. WAIC warns of one influential fox; PSIS, in HW2, "
+        f"in elpd. The two without it trail by {gap['avgfood']:.1f} and {gap['area']:.1f}, but with standard errors "
+        f"near {error['avgfood']:.1f} even that gap is uncertain. WAIC warns of one influential fox; PSIS, in HW2, "
         "gives the same picture.\n\n"
         "In the graph, area acts only through food, so either stands in for the other: hence the ties within each "
         "cluster. More food makes foxes heavier, but it also draws more foxes to share it. The two paths nearly "

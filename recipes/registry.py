@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from importlib import import_module, resources
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -132,8 +131,7 @@ def names(chapter: str | None = None) -> list[str]:
         return [name for each in CHAPTERS for name in names(each)]
     if chapter not in CHAPTERS:
         raise BrmslikeError(f"there is no chapter {chapter!r}.{suggestion(chapter, CHAPTERS)}")
-    if find_spec(f"brmslike.recipes.{chapter}"):
-        import_module(f"brmslike.recipes.{chapter}")
+    import_module(f"brmslike.recipes.{chapter}")
     easy_medium_hard = str.maketrans("EMH", "abc")
     found = [name for name in _RECIPES if chapter_of(name) == chapter]
     return sorted(found, key=lambda name: name.translate(easy_medium_hard))
@@ -144,7 +142,7 @@ def find(name: str) -> Recipe:
     key = str(name).upper()
     if chapter_of(key) in CHAPTERS and key in names(chapter_of(key)):
         return _RECIPES[key]
-    spans = ", ".join(f"{each[0]} to {each[-1]}" for each in map(names, CHAPTERS) if each)
+    spans = ", ".join(f"{each[0]} to {each[-1]}" for each in map(names, CHAPTERS))
     raise BrmslikeError(f"there is no recipe {name!r}. They run from {spans}; names() lists them.")
 
 

@@ -89,7 +89,7 @@ def test_a_failed_simulated_run_leaves_nothing_behind(register, monkeypatch, tmp
 def test_a_result_shows_its_tables_and_escapes_html(register):
     register(lambda: Result("Yes: <b>.", tables={"<i>": pd.DataFrame({"<u>": [0.12345, None], "n": [1000.0, 2.0]})}))
     result = run("7h9")
-    assert str(result).split() == ["7H9.", "Is", "a", "<", "b?", "Yes:", "<b>.", "<i>", "<u>", "n", "0", "0.123", "1,000", "1", "2"]  # fmt: skip
+    assert " ".join(str(result).split()) == "7H9. Is a < b? Yes: <b>. <i> <u> n 0 0.123 1,000 1 2"
     assert not re.search("<[biu]>", result._repr_html_())
 
 
