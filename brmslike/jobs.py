@@ -26,7 +26,8 @@ def run_jobs[J, R](
     progress: bool | None,
 ) -> list[R]:
     """The results in order. Each job also returns its sampling trouble, of which there is one warning in all."""
-    results, troubles = [], {}
+    results: list[R] = []
+    troubles: dict[int, str] = {}
     with progress_bar("Fitting", total, progress) as bar:
         for result, trouble in map(function, jobs) if executor is None else _on(executor, function, jobs):
             troubles |= {len(results): trouble} if trouble else {}

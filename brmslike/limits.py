@@ -2,6 +2,7 @@
 
 TEXT_LENGTH = 100_000  # characters in one formula, prior or hypothesis
 NESTING = 50  # brackets, calls and signs inside one another
+LISTED_VALUES = 10_000  # in one c(...) or a:b
 TERMS = 5_000  # of one formula, once expanded
 COLUMNS = 5_000  # of one design matrix
 CELLS = 500_000_000  # rows x columns of one design matrix: 4 GB

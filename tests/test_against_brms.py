@@ -25,7 +25,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::brmslike.BrmslikeWarning")
 
 def with_levels(table, case):
     declared = {
-        column: pd.Categorical(table[column].map(str, na_action="ignore"), list(map(str, levels)), column in case["ordered"])
+        column: pd.Categorical(
+            table[column].map(str, na_action="ignore"), list(map(str, levels)), column in case["ordered"]
+        )
         for column, levels in case["factors"].items()
         if column in table
     }
@@ -46,7 +48,9 @@ def fit_case(case, **settings):
     priors = [prior(**{"class_" if key == "class" else key: x for key, x in row.items()}) for row in case["priors"]]
     formula = bf(*case["formula"], nl=case["nl"], **case["fixed"])
     settings |= {name: case[name] or None for name in ("link", "sample_prior", "control")}
-    return fit(formula, table_of(case), case["family"], priors, warmup=1000, iter=3000, seed=1, progress=False, **settings)
+    return fit(
+        formula, table_of(case), case["family"], priors, warmup=1000, iter=3000, seed=1, progress=False, **settings
+    )
 
 
 def assert_posterior(model, reference):
@@ -59,11 +63,16 @@ def assert_posterior(model, reference):
 
 def assert_predictions(model, newdata, reference):
     their_size = min(parameter["ess_bulk"] or np.inf for parameter in reference["parameters"].values())
-    for kind, draws in {"epred": model.posterior_epred(newdata), "predict": model.posterior_predict(newdata, seed=1)}.items():
+    for kind, draws in {
+        "epred": model.posterior_epred(newdata),
+        "predict": model.posterior_predict(newdata, seed=1),
+    }.items():
         columns = draws.reshape(model.ndraws, -1).T
         assert len(columns) == len(reference[kind]["q50"])
         for i, column in enumerate(columns):
-            assert_quantiles(f"{kind}[{i}]", column, {key: reference[kind][key][i] for key in SHARES}, their_size, rounded=SIX_DIGITS)
+            assert_quantiles(
+                f"{kind}[{i}]", column, {key: reference[kind][key][i] for key in SHARES}, their_size, rounded=SIX_DIGITS
+            )
 
 
 def assert_criteria(model, reference):
@@ -71,7 +80,9 @@ def assert_criteria(model, reference):
     for kind in ("loo", "waic"):
         found, expected = getattr(model, kind)(), reference[kind]
         for key in ("elpd", "se", "p"):
-            assert getattr(found, key) == pytest.approx(expected[key], abs=looseness * (0.3 + 0.03 * expected["p"])), kind
+            assert getattr(found, key) == pytest.approx(expected[key], abs=looseness * (0.3 + 0.03 * expected["p"])), (
+                kind
+            )
     if reference["bayes_R2"] is not None:
         assert model.bayes_R2(summary=False).mean() == pytest.approx(reference["bayes_R2"], abs=0.02)
 
@@ -96,11 +107,15 @@ def test_whole_analysis_agrees_with_brms(name, tmp_path):
     model.save(tmp_path / "fit")
     loaded = load(tmp_path / "fit")
     assert str(loaded) == summary
-    np.testing.assert_allclose(loaded.posterior_epred(newdata, ndraws=20), model.posterior_epred(newdata, ndraws=20), rtol=1e-10)
+    np.testing.assert_allclose(
+        loaded.posterior_epred(newdata, ndraws=20), model.posterior_epred(newdata, ndraws=20), rtol=1e-10
+    )
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["cars_real_intercept", "swiss_formula_calls", "tulips_bounded", "tulips_bounded_prior"])
+@pytest.mark.parametrize(
+    "name", ["cars_real_intercept", "swiss_formula_calls", "tulips_bounded", "tulips_bounded_prior"]
+)
 def test_nuts_agrees_where_draws_are_otherwise_independent(name):
     model = fit_case(CASES[name], algorithm="nuts")
     assert model.sampler == "nuts"

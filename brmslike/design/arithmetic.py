@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,14 @@ from scipy import special
 from brmslike.formula.syntax import Call, Node
 
 _SQRT2 = 2**0.5
+
+type Operation = Callable[..., Any]  # takes the module (NumPyMath or pytensor.tensor), then its arguments
+
+
+class Function(NamedTuple):
+    parameters: tuple[str, ...]
+    required: int
+    apply: Operation
 
 
 class NumPyMath:
@@ -27,11 +35,11 @@ class NumPyMath:
         return np.logaddexp(0, x)
 
 
-def _same(name: str) -> Callable[..., Any]:
+def _same(name: str) -> Operation:
     return lambda m, x: getattr(m, name)(x)
 
 
-def _plain(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+def _plain(function: Callable[[Any, Any], Any]) -> Operation:
     return lambda m, a, b: function(a, b)
 
 
@@ -44,7 +52,7 @@ def _power(m: Any, base: Any, exponent: Any) -> Any:
     return m.where(at_zero, limit, m.where(at_zero, 1.0, base) ** exponent)
 
 
-OPERATORS: dict[str, Callable[..., Any]] = {
+OPERATORS: dict[str, Operation] = {
     "+": _plain(operator.add),
     "-": _plain(operator.sub),
     "*": _plain(operator.mul),
@@ -62,7 +70,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["|", "||"], lambda m, a, b: m.neq(a, 0) | m.neq(b, 0)),
 }
 
-UNARY_OPERATORS: dict[str, Callable[..., Any]] = {
+UNARY_OPERATORS: dict[str, Operation] = {
     "+": lambda m, x: x,
     "-": lambda m, x: -x,
     "!": lambda m, x: m.eq(x, 0),
@@ -70,8 +78,8 @@ UNARY_OPERATORS: dict[str, Callable[..., Any]] = {
 
 _SHARED_NAMES = "exp expm1 log2 log10 log1p sqrt square abs sign floor ceil trunc sin cos tan sinh cosh tanh erf erfc"
 
-# Stan's and R's names. Each takes the module, then its arguments.
-_OF_ONE: dict[str, Callable[..., Any]] = {
+# Stan's and R's names.
+_OF_ONE: dict[str, Operation] = {
     **{name: _same(name) for name in _SHARED_NAMES.split()},
     **{f"a{name}": _same(f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **dict.fromkeys(["inv_logit", "plogis"], _same("sigmoid")),
@@ -92,16 +100,15 @@ _OF_ONE: dict[str, Callable[..., Any]] = {
     "int_step": lambda m, x: m.where(x > 0, 1.0, 0.0),
 }
 
-# name: (parameters, how many are required, function)
-FUNCTIONS: dict[str, tuple[tuple[str, ...], int, Callable[..., Any]]] = {
-    **{name: (("x",), 1, function) for name, function in _OF_ONE.items()},
-    "log": (("x", "base"), 1, lambda m, x, base=None: m.log(x) if base is None else m.log(x) / m.log(base)),
-    "pow": (("x", "y"), 2, _power),
-    "atan2": (("y", "x"), 2, lambda m, y, x: m.arctan2(y, x)),
-    "log_sum_exp": (("x", "y"), 2, lambda m, x, y: m.logaddexp(x, y)),
-    "ifelse": (("test", "yes", "no"), 3, lambda m, test, yes, no: m.where(m.neq(test, 0), yes, no)),
-    **dict.fromkeys(["pmin", "fmin"], (tuple("xyzuvw"), 2, lambda m, *xs: reduce(m.minimum, xs))),
-    **dict.fromkeys(["pmax", "fmax"], (tuple("xyzuvw"), 2, lambda m, *xs: reduce(m.maximum, xs))),
+FUNCTIONS = {
+    **{name: Function(("x",), 1, function) for name, function in _OF_ONE.items()},
+    "log": Function(("x", "base"), 1, lambda m, x, base=None: m.log(x) if base is None else m.log(x) / m.log(base)),
+    "pow": Function(("x", "y"), 2, _power),
+    "atan2": Function(("y", "x"), 2, lambda m, y, x: m.arctan2(y, x)),
+    "log_sum_exp": Function(("x", "y"), 2, lambda m, x, y: m.logaddexp(x, y)),
+    "ifelse": Function(("test", "yes", "no"), 3, lambda m, test, yes, no: m.where(m.neq(test, 0), yes, no)),
+    **dict.fromkeys(["pmin", "fmin"], Function(tuple("xyzuvw"), 2, lambda m, *xs: reduce(m.minimum, xs))),
+    **dict.fromkeys(["pmax", "fmax"], Function(tuple("xyzuvw"), 2, lambda m, *xs: reduce(m.maximum, xs))),
 }
 
 

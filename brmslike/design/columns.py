@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,14 @@ from brmslike.design.values import Factor, label_of
 from brmslike.errors import BrmslikeError, listing, warn
 
 _DIGITS = r"[-+\u2212(]?(?:\d[\d.,'\s]*|[.,]\d+)(?:[eE][-+]?\d+)?[-)]?"
-_NUMBER = re.compile(rf"[<>~']?\s*{_DIGITS}")
-_QUANTITY = re.compile(rf"[-(]?(?:[$€£¥]|[A-Z]{{3}}\s)?\s*{_DIGITS}\s*(?:[^\W\d]|[%°/$€£¥])*\.?")
-_DATE = re.compile(r"\d{1,4}([-/. ])(?:\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}(?:[ T]\d.*)?|\d{1,2}:\d\d(?::\d\d)?")
+_NUMBER = re.compile(rf"'?\s*{_DIGITS}")
+_QUANTITY = re.compile(rf"[-(<>~']?(?:[$€£¥]|[A-Z]{{3}}\s)?\s*{_DIGITS}\s*(?:[^\W\d]|[%°/$€£¥])*\.?")
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?:\d{{1,4}}([-/. ])(?:\d\d?|{_MONTH})\1\d{{1,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T]\d.*)?"
+    r"|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?"
+)
+_LEVELS_JUDGED = 1000  # at even steps from the commonest to the rarest
 _LONGEST_NUMBER = 40
 _MOST_DOSES = 10  # "10 mg" and "20 mg" are levels; many such values are measurements
 _NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -38,7 +44,7 @@ def _factorize(column: pd.Series) -> tuple[np.ndarray, list[object]]:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError) as error:
         raise BrmslikeError(f"the column {column.name!r} holds lists or other objects, not single values.") from error
-    return codes, list(distinct)
+    return codes, distinct.tolist()
 
 
 def read_column(column: pd.Series) -> np.ndarray | Factor:
@@ -48,12 +54,15 @@ def read_column(column: pd.Series) -> np.ndarray | Factor:
     if isinstance(column.dtype, pd.CategoricalDtype):
         declared = tuple(map(label_of, column.cat.categories))
         factor = Factor(column.cat.codes.to_numpy(np.int64), declared, bool(column.cat.ordered))
-        return factor.with_levels(list(dict.fromkeys(declared)))
+        return factor.with_levels(declared)
     kind = types.infer_dtype(column)
     if kind == "boolean":
         return column.to_numpy(bool)
     if kind in _NUMERIC_KINDS:
-        return column.to_numpy(float)
+        try:
+            return column.to_numpy(float)
+        except OverflowError:
+            raise BrmslikeError(f"the column {column.name!r} holds numbers too large to work with.") from None
     if kind == "complex":
         raise BrmslikeError(f"the column {column.name!r} holds complex numbers.")
     factor = Factor.of(column)
@@ -70,7 +79,9 @@ def _dates(name: object) -> str:
 def _doubt(name: object, factor: Factor) -> str:
     """Why text is ambiguous, if most of its rows or of its values read as dates or numbers."""
     counts = np.bincount(factor.codes, minlength=len(factor.levels))
-    texts = [level.strip() for level in factor.levels]
+    judged = np.argsort(-counts, kind="stable")[:: max(1, len(counts) // _LEVELS_JUDGED)]
+    levels, counts = [factor.levels[i] for i in judged], counts[judged]
+    texts = [level.strip() for level in levels]
 
     def matches(pattern: re.Pattern[str]) -> np.ndarray:
         return np.array([len(text) <= _LONGEST_NUMBER and bool(pattern.fullmatch(text)) for text in texts])
@@ -81,10 +92,10 @@ def _doubt(name: object, factor: Factor) -> str:
     if mostly(matches(_DATE)):
         return _dates(name)
     is_varied = len(texts) > min(_MOST_DOSES, counts.sum() / 2)
-    if not (mostly(matches(_NUMBER)) or (is_varied and mostly(matches(_NUMBER) | matches(_QUANTITY)))):
+    if not (mostly(matches(_NUMBER)) or (is_varied and mostly(matches(_QUANTITY)))):
         return ""
-    unreadable = np.array(factor.levels)[pd.to_numeric(pd.Series(texts), errors="coerce").isna()]
-    examples = listing(unreadable if len(unreadable) else factor.levels, 3)
+    is_unreadable = pd.to_numeric(pd.Series(texts), errors="coerce").isna()
+    examples = listing((list(compress(levels, is_unreadable)) or levels)[:3])
     return (
         f"the column {name!r} holds numbers as text, such as {examples}. Convert it (pandas.to_numeric, or "
         "decimal=, thousands= and na_values= of read_csv), or wrap it in factor() if the values are levels."

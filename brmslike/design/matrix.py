@@ -1,22 +1,27 @@
 """Coding terms as columns, by the rules of R's model.matrix."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
 
-from brmslike import limits
 from brmslike.design.bases.polynomial import polynomial_contrasts
 from brmslike.design.names import brms_name, made_distinct
 from brmslike.design.scope import Scope
-from brmslike.design.values import Factor, Matrix
+from brmslike.design.size import check_size
+from brmslike.design.values import Factor, Matrix, is_boolean
 from brmslike.formula.algebra import Term, in_order_of_appearance, term_label
 from brmslike.formula.syntax import Call, Name, Node, is_call
 
 _MOST_ORDERED_LEVELS = 95  # as in R
+
+type Reader = Callable[[Scope, Node], np.ndarray | Factor | Matrix]
 
 
 @dataclass(frozen=True)
@@ -42,57 +47,54 @@ def code_terms(
     *,
     spans_intercept: bool,
     ones: bool = False,
-    read: Callable[[Scope, Node], np.ndarray | Factor | Matrix] | None = None,
+    read: Reader | None = None,
 ) -> tuple[list[Column], np.ndarray]:
-    """The columns of these terms, after a column of ones if asked for.
-
-    A factor is coded by contrasts where the rest of its term is covered by an earlier term, and otherwise by one
-    column for each level. Where nothing spans the intercept, the first factor gets a column for each level.
-    """
+    """The columns of these terms, after a column of ones if asked for."""
     terms = in_order_of_appearance(terms)
-    variables = dict.fromkeys(node for term in terms for node in term)
-    values = {node: (read or read_variable)(scope, node) for node in variables}
-
     coded, width = [], int(ones)
-    earlier: list[frozenset[Node]] = []
-    for term in terms:
-        parts = []
-        for node in term:
-            value = values[node]
-            if isinstance(value, Factor):
-                rest = frozenset(term) - {node}
-                is_covered = not rest or any(rest <= other for other in earlier)
-                parts.append(_code_factor(node, value, contrasts=is_covered and spans_intercept))
-                spans_intercept = True
-            else:
-                parts.append(_code_numbers(node, value))
-        earlier.append(frozenset(term))
+    if terms:  # each gives a column or more
+        check_size(terms[-1][0], scope.size, width + len(terms))
+    for term, parts in zip(terms, _coded_terms(scope, terms, spans_intercept, read or read_variable), strict=True):
         coded.append(parts)
         width += math.prod(len(part.labels) for part in parts)
         check_size(term[0], scope.size, width)
 
     matrix = np.ones((scope.size, width), order="F")
-    labels = [(INTERCEPT.label, INTERCEPT.term)] if ones else []
+    labels, owners = [INTERCEPT.label] * ones, [INTERCEPT.term] * ones
     for term, parts in zip(terms, coded, strict=True):
+        owner = term_label(term)
         for reversed_choice in product(*(range(len(part.labels)) for part in reversed(parts))):
             choice = list(zip(parts, reversed(reversed_choice), strict=True))  # the first variable varies fastest
-            with np.errstate(over="ignore"):
+            column = matrix[:, len(labels)]
+            with np.errstate(all="ignore"):
                 for part, i in choice:
-                    matrix[:, len(labels)] *= part.column(i)
-            if len(parts) > 1:
-                scope.checked(term[0], matrix[:, len(labels)])
-            labels.append((":".join(part.labels[i] for part, i in choice), term_label(term)))
-    names = made_distinct(brms_name(label) for label, _ in labels)
-    readable = made_distinct((label for label, _ in labels), " #")
-    return [Column(name, label, term) for name, label, (_, term) in zip(names, readable, labels, strict=True)], matrix
+                    column *= part.column(i)
+            if len(parts) > 1 and not (is_finite := np.isfinite(column)).all():
+                raise term[0].error(f"{owner} overflows in {scope.rows(~is_finite)}. Rescale its columns.")
+            labels.append(":".join(part.labels[i] for part, i in choice))
+            owners.append(owner)
+    return list(map(Column, made_distinct(map(brms_name, labels)), made_distinct(labels, " #"), owners)), matrix
 
 
-def check_size(node: Node, rows: int, columns: int) -> None:
-    if columns > limits.COLUMNS or rows * columns > limits.CELLS:
-        raise node.error(
-            f"the design would have {rows:,} rows and {columns:,} columns or more; the limits are "
-            f"{limits.COLUMNS:,} columns and {limits.CELLS:,} cells. Give a factor with many levels as (1 | g)."
-        )
+def _coded_terms(scope: Scope, terms: Sequence[Term], spans_intercept: bool, read: Reader) -> Iterator[list[_Coded]]:
+    """A factor is coded by contrasts where the rest of its term is covered by an earlier term, and otherwise by one
+    column for each level. Where nothing spans the intercept, the first factor gets a column for each level.
+    """
+    values: dict[Node, np.ndarray | Factor | Matrix] = {}
+    holders: dict[Node, int] = defaultdict(int)  # for each variable, a bit for each earlier term that holds it
+    for position, term in enumerate(terms):
+        parts, masks = [], [holders[node] for node in term]
+        for i, node in enumerate(term):
+            if node not in values:
+                values[node] = read(scope, node)
+            if isinstance(value := values[node], Factor):
+                is_covered = reduce(and_, masks[:i] + masks[i + 1 :], -1) != 0
+                parts.append(_code_factor(node, value, contrasts=is_covered and spans_intercept))
+                spans_intercept = True
+            else:
+                parts.append(_code_numbers(node, value))
+            holders[node] |= 1 << position
+        yield parts
 
 
 def read_variable(scope: Scope, node: Node) -> np.ndarray | Factor | Matrix:
@@ -104,7 +106,7 @@ def read_variable(scope: Scope, node: Node) -> np.ndarray | Factor | Matrix:
         if value.doubt:
             raise node.error(value.doubt)
         return scope.on_training_levels(node, value)
-    if isinstance(value, np.ndarray) and value.dtype == bool:
+    if isinstance(value, np.ndarray) and is_boolean(value):
         return Factor(np.broadcast_to(value, scope.size).astype(int), ("FALSE", "TRUE"))
     return scope.numbers(node)
 
@@ -126,7 +128,7 @@ def _code_factor(node: Node, factor: Factor, *, contrasts: bool) -> _Coded:
     stem, codes, count = _stem(node), factor.codes, len(factor.levels)
     coding = factor.coding or ("poly" if factor.ordered else "treatment")
     if coding == "index" or not contrasts:
-        return _Coded([stem + level for level in factor.levels], lambda i: codes == i)
+        return _Coded([stem + level for level in factor.level_names()], lambda i: codes == i)
     if count < 2:
         raise node.error(f"{node} has the one level {factor.levels[0]!r}, so there is nothing to contrast. Drop it.")
     numbered = [f"{stem}{i}" for i in range(1, count)]
@@ -141,4 +143,4 @@ def _code_factor(node: Node, factor: Factor, *, contrasts: bool) -> _Coded:
             table = polynomial_contrasts(count)
             suffixes = [".L", ".Q", ".C", *(f"^{i}" for i in range(4, count))][: count - 1]
             return _Coded([stem + suffix for suffix in suffixes], lambda i: table[codes, i])
-    return _Coded([stem + level for level in factor.levels[1:]], lambda i: codes == i + 1)
+    return _Coded([stem + level for level in factor.level_names()[1:]], lambda i: codes == i + 1)

@@ -1,12 +1,14 @@
 """Taking in the user's table: its form, its columns' names and its incomplete rows."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from brmslike.design.columns import missing_in
+from brmslike.design.stray_rows import check_stray_rows
 from brmslike.errors import BrmslikeError, listing, suggestion, warn
 from brmslike.formula.syntax import Name
 
@@ -16,18 +18,32 @@ _SEPARATORS = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars"}
 def as_table(data: Any) -> pd.DataFrame:
     """A DataFrame of our own, from a pandas, Polars or Arrow table or a dict of columns."""
     if isinstance(data, Mapping):
-        try:
-            data = pd.DataFrame(dict(data), index=None if any(map(np.ndim, data.values())) else [0])
-        except (ValueError, TypeError) as error:
-            raise BrmslikeError(f"the dict does not make a table: {error}") from error
+        data = _from_columns(data)
     elif not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+        data = _converted(data)
     if not isinstance(data, pd.DataFrame):
-        hint = " To use a file, read it first, as with pandas.read_csv." if isinstance(data, str) else ""
+        hint = " To use a file, read it first, as with pandas.read_csv." if isinstance(data, str | PathLike) else ""
         raise BrmslikeError(f"the data must be a table or a dict of columns, not a {type(data).__name__}.{hint}")
     if len(data) == 0:
         raise BrmslikeError("the table has no rows.")
-    return data.set_axis([str(name) for name in data.columns], axis="columns")  # pandas copies on write
+    # Copy-on-write is not enough: a DataFrame may be a view of an array that the caller goes on to change.
+    return data.set_axis([str(name) for name in data.columns], axis="columns").copy()
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    try:
+        is_one_row = all(map(pd.api.types.is_scalar, columns.values()))
+        return pd.DataFrame(dict(columns), index=[0] if is_one_row else None)
+    except (ValueError, TypeError) as error:
+        raise BrmslikeError(f"the dict does not make a table: {error}") from error
+
+
+def _converted(data: Any) -> Any:
+    """Polars's Categorical, unlike its Enum, declares no order, but comes out in order of appearance."""
+    table, schema = data.to_pandas(), getattr(data, "schema", None)
+    if isinstance(schema, Mapping):
+        return table.astype({name: "str" for name, kind in schema.items() if str(kind).startswith("Categorical")})
+    return table
 
 
 def require_column(table: pd.DataFrame, node: Name) -> None:
@@ -44,15 +60,17 @@ def _why_absent(table: pd.DataFrame, name: str) -> str:
         for header in table.columns:
             if separator in header and name in [part.strip('" ') for part in header.split(separator)]:
                 return f" Its header is joined by {word}: read the file with sep={separator!r}."
-    top = table.head(10).reset_index(drop=isinstance(table.index, pd.RangeIndex), allow_duplicates=True)
-    cells = [cell for cell in top.to_numpy(object).ravel() if isinstance(cell, str)]
+    top = table.head(10)  # under a title, pandas takes the first columns for an index
+    cells = [*top.to_numpy(object).ravel(), *top.index.to_frame(allow_duplicates=True).to_numpy(object).ravel()]
+    cells = [cell for cell in cells if isinstance(cell, str)]
     if any(name in cell.split(separator) for cell in cells for separator in _SEPARATORS):
         return " That name stands in one of the first rows: read the file with skiprows= to pass over its title."
     return suggestion(name, table.columns)
 
 
 def complete_rows(table: pd.DataFrame, columns: Iterable[str], *, quiet: bool = False) -> np.ndarray:
-    """Which rows have a value in every one of the columns. Warns of the rest."""
+    """Which rows have a value in every one of the columns. Warns of the rest, and of stray rows."""
+    columns = list(columns)
     complete = np.ones(len(table), dtype=bool)
     counts = []
     for name in columns:
@@ -63,7 +81,10 @@ def complete_rows(table: pd.DataFrame, columns: Iterable[str], *, quiet: bool = 
     by_column = f"missing values by column: {', '.join(counts)}"
     if not complete.any():
         raise BrmslikeError(f"no row is complete ({by_column}).")
-    if counts and not quiet:
+    if quiet:
+        return complete
+    check_stray_rows(table, columns)
+    if counts:
         warn(f"{(~complete).sum():,} of {len(table):,} rows are incomplete and left out ({by_column}).")
     return complete
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from brmslike.errors import BrmslikeError, suggestion
-from brmslike.formula.syntax import Call
+from brmslike.formula.syntax import Call, Node
 
 FEATURES = {
     **dict.fromkeys(["ar", "ma", "arma", "cosy", "unstr", "sar", "car", "fcor"], "autocorrelation terms"),
@@ -18,6 +18,13 @@ FEATURES = {
     "re": "group-level effects as predictors",
 }
 _WHOLE_TERMS = ("s", "gp", "mo", "offset", "gr")
+
+
+def refuse_features(node: Node) -> None:
+    """Name the first such feature in an expression, before its arguments are mistaken for columns."""
+    for part in node.walk():
+        if isinstance(part, Call) and part.function in FEATURES:
+            raise refuse_call(part, ())
 
 
 def refuse_call(call: Call, known: Iterable[str]) -> BrmslikeError:

@@ -207,7 +207,7 @@ weibull = Family(
     "weibull",
     POSITIVE_LINKS,
     ABOVE_ZERO,
-    lambda p: pt.exp(_weibull_log_scale(p)) * pt.random.weibull(p["shape"]),
+    lambda p: pt.exp(_weibull_log_scale(p)) * pm.Exponential.dist(pt.ones_like(p["shape"])) ** (1 / p["shape"]),
     (SHAPE,),
     POSITIVE,
     log_density=lambda y, p: p.log("shape") - pt.log(y) + _weibull_log_hazard(y, p) - pt.exp(_weibull_log_hazard(y, p)),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from brmslike import limits
 from brmslike.formula.syntax import Brackets, Call, Chain, Name, Node, Number, Unary, is_chain
@@ -15,6 +17,7 @@ _MOST_PRODUCTS = 100 * limits.TERMS  # tried in all, before repeats are removed
 class TermList:
     terms: tuple[Term, ...]
     intercept: bool | None  # None where the text says neither 0 nor 1
+    only_removed: tuple[Node, ...] = ()  # variables that stand after a minus and nowhere else
 
     def __str__(self) -> str:
         start = [] if self.intercept is None else [str(int(self.intercept))]
@@ -35,7 +38,8 @@ def expand(node: Node, dot: Sequence[str] | None = None) -> TermList:
     masks = sorted(expansion.terms(node), key=int.bit_count)
     variables = list(expansion.bits)
     terms = tuple(tuple(variables[bit] for bit in _set_bits(mask)) for mask in masks)
-    return TermList(terms, expansion.intercept)
+    only_removed = tuple(variable for variable in variables if variable not in expansion.added)
+    return TermList(terms, expansion.intercept, only_removed)
 
 
 def in_order_of_appearance(terms: Iterable[Term]) -> list[Term]:
@@ -56,23 +60,19 @@ def _set_bits(mask: int) -> list[int]:
     return bits
 
 
-def _union(masks: list[int]) -> int:
-    union = 0
-    for mask in masks:
-        union |= mask
-    return union
-
-
 class _Expansion:
     """A term is a bit mask over the variables, which are numbered as they first appear."""
 
     def __init__(self, dot: Sequence[str] | None) -> None:
         self.dot = dot
         self.bits: dict[Node, int] = {}
+        self.added: set[Node] = set()
         self.intercept: bool | None = None
         self.work = 0
 
-    def variable(self, node: Node) -> int:
+    def variable(self, node: Node, removing: bool) -> int:
+        if not removing:
+            self.added.add(node)
         return 1 << self.bits.setdefault(node, len(self.bits))
 
     def terms(self, node: Node, removing: bool = False) -> list[int]:
@@ -83,11 +83,12 @@ class _Expansion:
             case Name(name="."):
                 if self.dot is None:
                     raise node.error("'.' cannot stand here.")
-                return self.distinct(node, [self.variable(Name(name, place=node.place)) for name in self.dot])
+                self.charge(node, work=10 * len(self.dot), terms=len(self.dot))
+                return [self.variable(Name(name, place=node.place), removing) for name in dict.fromkeys(self.dot)]
             case Name() | Call():
-                return [self.variable(node)]
+                return [self.variable(node, removing)]
             case Brackets():
-                return [self.variable(node)] if is_group_term(node) else self.terms(node.inner, removing)
+                return [self.variable(node, removing)] if is_group_term(node) else self.terms(node.inner, removing)
             case Unary(operator="+"):
                 return self.terms(node.operand, removing)
             case Unary(operator="-"):
@@ -119,9 +120,9 @@ class _Expansion:
         for operator, operand in node.steps():
             right = self.factor_terms(operand, removing)
             if operator == "%in%":
-                left = self.pairs(node, left, [_union(right)])
+                left = self.pairs(node, left, [reduce(or_, right)])
             elif operator == "/":
-                left = self.distinct(node, left + self.pairs(node, [_union(left)], right))
+                left = self.distinct(node, left + self.pairs(node, [reduce(or_, left)], right))
             else:
                 pairs = self.pairs(node, left, right)
                 left = pairs if operator == ":" else self.distinct(node, left + right + pairs)

@@ -111,8 +111,9 @@ class _Parser:
 
     def expression(self, loosest: int) -> Node:
         """An expression whose operators bind at least as tightly as `loosest`."""
-        first, outer_depth = self.next, self.depth
-        self.descend()
+        first = self.next
+        self.depth += 1
+        self.check_nesting(self.depth)
         node = self.operand()
         while (level := _PRECEDENCE.get(self.next.kind, -1)) >= loosest:
             operands = [node]
@@ -123,18 +124,13 @@ class _Parser:
                 operators.append(self.take().kind)
                 operands.append(self.expression(_SIGN if level == _POWER else level + 1))  # ^ groups to the right
             node = Chain(tuple(operands), tuple(operators), place=self.since(first))
-        self.depth = outer_depth
-        if _height(node) > limits.NESTING:
-            raise self.too_deep()
+        self.depth -= 1
+        self.check_nesting(node.height)
         return node
 
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > limits.NESTING:
-            raise self.too_deep()
-
-    def too_deep(self) -> BrmslikeError:
-        return self.next.place.error(f"the text is nested more than {limits.NESTING} deep, which is the limit.")
+    def check_nesting(self, depth: int) -> None:
+        if depth > limits.NESTING:
+            raise self.next.place.error(f"the text is nested more than {limits.NESTING} deep, which is the limit.")
 
     def operand(self) -> Node:
         token = self.take()
@@ -147,8 +143,7 @@ class _Parser:
                 self.expect(")")
                 return Brackets(inner, place=self.since(token))
             case "number":
-                digits = token.text.removesuffix("L")
-                return Number(float(digits), token.text.removeprefix(digits), place=token.place)
+                return Number(float(token.text.removesuffix("L")), place=token.place)
             case "text":
                 return Text(token.content, place=token.place)
             case "name" | "quoted":
@@ -161,7 +156,7 @@ class _Parser:
         package, token = "", first
         if self.accept("::"):
             package, token = first.content, self.next
-            if not self.accept("name") or self.next.kind != "(":
+            if not (self.accept("name") or self.accept("quoted")) or self.next.kind != "(":
                 raise token.place.error("'::' must be followed by a function call.")
         if self.accept("("):
             return self.call(first, token.content, package)
@@ -181,10 +176,3 @@ class _Parser:
             arguments.append(self.expression(_OR))
         self.expect(")")
         return Call(function, tuple(arguments), tuple(keywords), package, place=self.since(first))
-
-
-def _height(node: Node) -> int:
-    """The depth of a tree, kept on each node so that it is worked out once."""
-    if "height" not in vars(node):
-        vars(node)["height"] = 1 + max(map(_height, node.children), default=0)
-    return vars(node)["height"]

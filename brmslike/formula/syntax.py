@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from brmslike.errors import BrmslikeError
 
@@ -40,6 +41,10 @@ class Node:
     def children(self) -> tuple["Node", ...]:
         return ()
 
+    @cached_property
+    def height(self) -> int:
+        return 1 + max((child.height for child in self.children), default=0)
+
     def error(self, message: str) -> BrmslikeError:
         return self.place.error(message)
 
@@ -64,10 +69,9 @@ class Name(Node):
 @dataclass(frozen=True)
 class Number(Node):
     value: float
-    suffix: str = ""  # R's integer mark, L
 
     def __str__(self) -> str:
-        return format_number(self.value) + self.suffix
+        return format_number(self.value)
 
 
 @dataclass(frozen=True)
@@ -172,7 +176,8 @@ class Call(Node):
     def __str__(self) -> str:
         pairs = zip(self.keywords, self.arguments, strict=True)
         inside = ", ".join(f"{quote_name(keyword)} = {node}" if keyword else str(node) for keyword, node in pairs)
-        return f"{self.package and self.package + '::'}{quote_name(self.function)}({inside})"
+        package = f"{quote_name(self.package)}::" if self.package else ""
+        return f"{package}{quote_name(self.function)}({inside})"
 
 
 def is_call(node: Node, *functions: str) -> bool:

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from brmslike import limits
+from brmslike.errors import suggestion
 from brmslike.formula.algebra import expand
 from brmslike.formula.formula import Formula, split_sides
 from brmslike.formula.parser import parse
-from brmslike.formula.syntax import Name, Node, Unary, is_chain
+from brmslike.formula.syntax import Chain, Name, Node, Unary
+
+_DOT = Name(".")
 
 
 def update_formula(old: Formula, change: str | Formula, dot: Sequence[str]) -> Formula:
@@ -16,10 +20,8 @@ def update_formula(old: Formula, change: str | Formula, dot: Sequence[str]) -> F
     """
     if isinstance(change, str):
         change = Formula(f". {change}" if isinstance(parse(change), Unary) else change, nl=old.nl)
-    left, right = split_sides(change.main)
-    nl = change.nl or (old.nl and Name(".") in right.names())
-    old_left = old.response if is_chain(left, "|") or left != Name(".") else old.left
-    main = f"{_substitute(left, str(old_left))} ~ {_updated_side(right, old.right, nl, dot)}"
+    nl = change.nl or (old.nl and _DOT in change.right.names())
+    main = f"{_updated_left(change, old)} ~ {_updated_side(change.right, old.right, nl, dot)}"
 
     sides = {name: str(side) for name, (_, side) in old.parameters.items() if name not in change.fixed}
     if old.nl:  # parameters that the new expression no longer uses go with it
@@ -32,19 +34,38 @@ def update_formula(old: Formula, change: str | Formula, dot: Sequence[str]) -> F
     return replace(old, main=main, others=others, nl=nl, fixed=fixed)
 
 
+def _updated_left(change: Formula, old: Formula) -> str:
+    """A response that is made from the old one keeps its terms, such as weights(), unless they are given anew."""
+    if _DOT not in change.response.names():
+        return str(change.left)
+    needs_brackets = isinstance(old.response, Chain | Unary) and change.response != _DOT
+    response = _substitute(change.response, f"({old.response})" if needs_brackets else str(old.response))
+    additions = " + ".join(map(str, (old.additions | change.additions).values()))
+    return f"{response} | {additions}" if additions else response
+
+
 def _updated_side(side: Node, old: Node, nl: bool, dot: Sequence[str]) -> str:
-    if Name(".") not in side.names():
+    if _DOT not in side.names():
         return str(side)
-    if side == Name("."):
+    if side == _DOT:
         return str(old)
     text = _substitute(side, f"({old})")
-    return text if nl else str(expand(parse(text), dot))
+    if nl:
+        return text
+    expanded = expand(parse(text), dot)
+    for variable in expanded.only_removed:
+        if variable not in old.walk():
+            offer = suggestion(variable, map(str, dict.fromkeys(part for term in expanded.terms for part in term)))
+            raise variable.error(f"{variable} cannot be removed: it is not in the formula.{offer}")
+    return str(expanded)
 
 
 def _substitute(side: Node, replacement: str) -> str:
+    dots = [node for node in side.walk() if node == _DOT]
+    if len(dots) * len(replacement) > limits.TEXT_LENGTH:
+        raise side.error(f"the new formula would be past the limit of {limits.TEXT_LENGTH:,} characters.")
     text, start, pieces = side.place.text, side.place.start, []
-    for node in side.walk():
-        if node == Name("."):
-            pieces += [text[start : node.place.start], replacement]
-            start = node.place.end
+    for node in dots:
+        pieces += [text[start : node.place.start], replacement]
+        start = node.place.end
     return "".join(pieces) + text[start : side.place.end]

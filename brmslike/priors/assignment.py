@@ -1,8 +1,11 @@
 """Which prior each parameter gets, and the table that shows it."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +19,7 @@ from brmslike.priors.prior import Prior
 
 UNIVARIATE = frozenset({*DISTRIBUTIONS, "flat", "constant"})
 _MOST_SHOWN = 25
+_CODING_HELPER = re.compile(r"^(?:index|indicator)\(([^,]*).*\)$")
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,10 @@ def _squeezed(text: str) -> str:
     return text.replace(" ", "").replace("'", '"')
 
 
-def _factors(term: str) -> list[str]:
+def _factors(term: str) -> tuple[str, ...]:
     """A term is the same in any order, and with or without index() or indicator()."""
     parts = _squeezed(term).replace("`", "").split(":")
-    return sorted(
-        part.partition("(")[2].split(",")[0].removesuffix(")") if part.startswith(("index(", "indicator(")) else part
-        for part in parts
-    )
+    return tuple(sorted(_CODING_HELPER.sub(r"\1", part) for part in parts))
 
 
 class _Choice(NamedTuple):
@@ -71,6 +72,12 @@ class Assignment:
 
     def __init__(self, slots: Sequence[Slot], user: Sequence[Prior], suggested: Sequence[Prior] = ()) -> None:
         self.slots = slots
+        self._by_coef: dict[str, list[Slot]] = defaultdict(list)
+        self._by_term: dict[tuple[str, ...], list[Slot]] = defaultdict(list)
+        for slot in dict.fromkeys(slots):
+            for spelling in {_squeezed(slot.coef), _squeezed(slot.label)}:
+                self._by_coef[spelling].append(slot)
+            self._by_term[_factors(slot.term)].append(slot)
         self._matches: dict[Slot, list[tuple[Prior, str]]] = {}
         for source, priors in (("user", user), ("default", suggested)):
             for prior in sorted(priors, key=_specificity, reverse=True):
@@ -85,19 +92,27 @@ class Assignment:
         return self._choices[slot].text
 
     def _slots_of(self, prior: Prior) -> list[Slot]:
-        found = [slot for slot in self.slots if slot.is_addressed_by(prior)]
+        candidates = self.slots
+        if prior.coef or prior.term:
+            candidates = self._by_coef[_squeezed(prior.coef)] if prior.coef else self._by_term[_factors(prior.term)]
+        found = [slot for slot in dict.fromkeys(candidates) if slot.is_addressed_by(prior)]
         if not found:
-            near = [slot for slot in self.slots if slot.class_ == prior.class_]
-            ordered = list(dict.fromkeys(slot.address() for slot in [*near, *self.slots]))
-            lines = "".join(f"\n    {address}" for address in ordered[:_MOST_SHOWN])
-            more = "\n    ... (get_prior lists them all)" if len(ordered) > _MOST_SHOWN else ""
-            terms = dict.fromkeys(slot.term for slot in near if slot.term)
-            of_terms = f"\n    or term= one of {listing(terms)}" if prior.term and terms else ""
-            raise BrmslikeError(f"{prior!r} matches no parameter of this model. It could match:{lines}{more}{of_terms}")
+            raise self._no_match(prior)
+        if not prior.coef:
+            return found
         # Levels "a b" and "ab" differ only by a space: there the exact spelling decides.
-        return [slot for slot in found if slot.label == prior.coef != ""] or (
-            [slot for slot in found if slot.coef == prior.coef != ""] or found
-        )
+        by_label, by_name = [s for s in found if s.label == prior.coef], [s for s in found if s.coef == prior.coef]
+        return by_label or by_name or found
+
+    def _no_match(self, prior: Prior) -> BrmslikeError:
+        near = [slot for slot in self.slots if slot.class_ == prior.class_]
+        lines = list(dict.fromkeys(slot.address() for slot in [*near, *self.slots]))
+        if len(lines) > _MOST_SHOWN:
+            lines[_MOST_SHOWN:] = ["... (get_prior lists them all)"]
+        if prior.term and (terms := dict.fromkeys(slot.term for slot in near if slot.term)):
+            lines.append(f"or term= one of {listing(terms)}")
+        heading = f"{prior!r} matches no parameter of this model. It could match:"
+        return BrmslikeError("\n    ".join([heading, *lines]))
 
     def table(self) -> pd.DataFrame:
         """One row for each class, group and coefficient, with the prior that holds there."""
@@ -124,28 +139,37 @@ def _specificity(prior: Prior) -> tuple[bool, bool, bool]:
 
 def _choose(slot: Slot, matches: list[tuple[Prior, str]]) -> _Choice:
     """`matches` come strongest first. The text and each bound come from the strongest prior that sets them."""
-    for (first, source), (second, other) in zip(matches, matches[1:], strict=False):  # noqa: RUF007
+    for (first, source), (second, other) in pairwise(matches):
         if source == other and _specificity(first) == _specificity(second):
             raise BrmslikeError(f"two priors are for the same parameter: {first!r} and {second!r}. Keep one.")
     winner, source = next(((p, s) for p, s in matches if p.text), (Prior(slot.default), "default"))
     lb = next((p.lb for p, _ in matches if p.lb is not None), -math.inf)
     ub = next((p.ub for p, _ in matches if p.ub is not None), math.inf)
     density = read_density(winner.text).bounded(lb, ub).bounded(slot.lb, slot.ub)
+    _check(slot, winner, density, has_bounds=math.isfinite(lb) or math.isfinite(ub))
 
-    where = f"{winner.text} for {slot.address()}"
+    if any((prior.coef or prior.term) and origin == "user" for prior, origin in matches):
+        source = "user"  # its bounds at least
+    elif not _is_own(slot, winner):
+        source = "(vectorized)"
+    return _Choice(winner.text, density, source)
+
+
+def _is_own(slot: Slot, prior: Prior) -> bool:
+    """Whether the prior is set on this very row of the table, rather than handed down from its class or group."""
+    if slot.coef:
+        return slot.default_is_own or bool(prior.coef or prior.term)
+    return bool(prior.group) == bool(slot.group)
+
+
+def _check(slot: Slot, prior: Prior, density: Density, *, has_bounds: bool) -> None:
+    where = f"{prior.text} for {slot.address()}"
     if density.name not in slot.accepts:
         raise BrmslikeError(f"{where} is not supported. That parameter takes {listing(sorted(slot.accepts), 20)}.")
-    if density.name not in UNIVARIATE and (math.isfinite(lb) or math.isfinite(ub)):
+    if has_bounds and density.name not in UNIVARIATE:
         raise BrmslikeError(f"{where} cannot have bounds.")
-    if density.name == "horseshoe" and any(_specificity(winner)):
+    if density.name == "horseshoe" and any(_specificity(prior)):
         raise BrmslikeError("horseshoe() is for a whole class: leave out coef= and term=.")
-    if density.lb >= density.ub or (
-        density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub
-    ):
+    is_cut_off = density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub
+    if density.lb >= density.ub or is_cut_off:
         raise BrmslikeError(f"{where} has no values within its bounds ({density.lb:g} to {density.ub:g}).")
-
-    is_own = (
-        slot.default_is_own or bool(winner.coef or winner.term) if slot.coef else bool(winner.group) == bool(slot.group)
-    )
-    has_own_bounds = any((p.coef or p.term) and s == "user" for p, s in matches)
-    return _Choice(winner.text, density, "user" if has_own_bounds else source if is_own else "(vectorized)")

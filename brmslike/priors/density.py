@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from brmslike.design.scope import Scope
+from brmslike.design.scope import Scope, columns_of
 from brmslike.errors import suggestion
 from brmslike.formula.parser import parse
 from brmslike.formula.syntax import Call
@@ -81,8 +81,8 @@ def read_density(text: str) -> Density:
     call = parse(text)
     if not isinstance(call, Call):
         raise call.error('a prior names a distribution and its numbers, as in "normal(0, 1)".')
-    for name in (name for name in call.names() if name.name not in ("pi", "T", "F")):
-        raise name.error("a prior's arguments must be numbers. For a value from Python, use an f-string.")
+    if names := columns_of(call, Scope().table):
+        raise names[0].error("a prior's arguments must be numbers. For a value from Python, use an f-string.")
     match call.function:
         case "std_normal":
             _numbers(call, ())
@@ -92,15 +92,12 @@ def read_density(text: str) -> Density:
         case "lkj" | "lkj_corr" | "lkj_corr_cholesky":
             return Density("lkj", _numbers(call, ("eta",), positive=("eta",)))
         case "dirichlet":
-            concentration = np.asarray(Scope().number_list(call.bind("alpha"), "alpha"))
-            if not (concentration.size and (concentration > 0).all() and np.isfinite(concentration).all()):
-                raise call.error("dirichlet() takes positive numbers, as in dirichlet(c(2, 1, 1)).")
-            return Density("dirichlet", tuple(concentration.tolist()))
+            return _dirichlet(call)
         case "horseshoe":
             return _horseshoe(call)
     if call.function not in DISTRIBUTIONS:
         known = [*DISTRIBUTIONS, "constant", "horseshoe", "lkj", "dirichlet"]
-        offer = "" if call.function in _UNSUPPORTED else suggestion(call.function, known)
+        offer = f" These are: {', '.join(known)}." if call.function in _UNSUPPORTED else suggestion(call.function, known)
         raise call.error(f"the prior {call.function}() is not supported.{offer}")
     distribution = DISTRIBUTIONS[call.function]
     arguments = _numbers(call, distribution.parameters, distribution.positive)
@@ -121,10 +118,19 @@ def _numbers(call: Call, names: tuple[str, ...], positive: tuple[str, ...] = ())
     return tuple(values.values())
 
 
+def _dirichlet(call: Call) -> Density:
+    """As in brms, the numbers may come one by one or inside c()."""
+    call.options()
+    concentration = Scope().constant(replace(call, function="c"))
+    if not (concentration and all(isinstance(x, float) and 0 < x < math.inf for x in concentration)):
+        raise call.error("dirichlet() takes positive numbers, as in dirichlet(c(2, 1, 1)).")
+    return Density("dirichlet", tuple(concentration))
+
+
 def _horseshoe(call: Call) -> Density:
     given = call.bind(*HORSESHOE_DEFAULTS, required=0)
     values = {name: Scope().option(given, name, type(default), default) for name, default in HORSESHOE_DEFAULTS.items()}
-    for name in given.keys() - {"autoscale"}:
-        if not 0 < values[name] < math.inf:
+    for name in given:
+        if name != "autoscale" and not 0 < values[name] < math.inf:
             raise given[name].error(f"{name} must be positive and finite.")
     return Density("horseshoe", tuple(map(float, values.values())))

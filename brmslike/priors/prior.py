@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from brmslike.errors import BrmslikeError
 from brmslike.priors.density import read_density
 
 ADDRESS = ("class_", "coef", "term", "group", "dpar", "nlpar")
+_SYNONYMS = {("class_", "L"): "cor", ("dpar", "mu"): ""}
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,17 +82,21 @@ def prior(
     text = prior.strip()
     if text:
         read_density(text)
-    address = [class_, coef, term, group, dpar, nlpar]
-    for name, value in zip(ADDRESS, address, strict=True):
-        if not isinstance(value, str | int | None):
-            raise BrmslikeError(f"{name}= takes one name, not {value!r}. Give one prior() for each.")
-    class_, coef, term, group, dpar, nlpar = ("" if value is None else str(value) for value in address)
+    address = dict(zip(ADDRESS, (class_, coef, term, group, dpar, nlpar), strict=True))
+    names = {key: _name(key, value) for key, value in address.items()}
     lb, ub = _bound("lb", lb), _bound("ub", ub)
     if lb is not None and ub is not None and lb >= ub:
         raise BrmslikeError(f"lb ({lb:g}) must lie below ub ({ub:g}).")
-    return Prior(
-        text, "cor" if class_ == "L" else class_, coef, term, group, "" if dpar == "mu" else dpar, nlpar, lb, ub
-    )
+    return Prior(text, **names, lb=lb, ub=ub)
+
+
+def _name(key: str, value: object) -> str:
+    if not isinstance(value, str | Integral | None):
+        raise BrmslikeError(f"{key}= takes one name, not {value!r}. Give one prior() for each.")
+    name = "" if value is None else str(value)
+    if name.isspace():
+        raise BrmslikeError(f"{key}= takes a name, not blanks.")
+    return _SYNONYMS.get((key, name), name)
 
 
 def _bound(name: str, value: object) -> float | None:

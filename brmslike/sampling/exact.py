@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from brmslike.priors.density import Density
-from brmslike.specification.identification import LinearPart
+from brmslike.specification.linear import LinearPart
 from brmslike.specification.specification import Specification
 
 _LEAST_ACCEPTANCE = 0.01
@@ -25,7 +25,7 @@ def applies(spec: Specification) -> bool:
     return (
         spec.likelihood.family == "gaussian"
         and spec.likelihood.links == (("mu", "identity"),)
-        and spec.terms == [spec.populations.get("mu")]
+        and all(term is spec.nonlinear or term in spec.populations.values() for term in spec.terms)
         and not spec.formula.additions
         and not spec.plan.definitions
     )

@@ -17,7 +17,7 @@ from brmslike.sampling.kernel import Target, copy_callback, kernel_of
 from brmslike.sampling.settings import Settings
 from brmslike.sampling.space import Space
 from brmslike.sampling.start import Coordinates, Starts
-from brmslike.specification.identification import LinearPart
+from brmslike.specification.linear import LinearPart
 from brmslike.specification.specification import Specification
 from brmslike.terms.centring import centring_from_pilot, pilot_keys
 
@@ -94,7 +94,7 @@ class Nuts:
         return self.functions.results(keys, self.space.split(parameters), self.inputs), statistics
 
     def _chains(self, target: Target, start: Any, settings: Settings, chains: int, seed: int, bar: tqdm) -> Any:
-        control, done_before, latest = settings.control or {}, bar.n, [0]
+        plan, control, done_before, latest = self.spec.plan, settings.control or {}, bar.n, [0]
 
         def note_progress(states: list[Any]) -> None:
             latest[0] = sum(state.finished_draws for state in states)
@@ -110,8 +110,8 @@ class Nuts:
             chains=chains,
             cores=min(chains, settings.workers),
             seed=seed,
-            adaptation=ADAPT or ("low_rank" if target.size <= _MOST_FOR_LOW_RANK else "diag"),
-            target_accept=control.get("adapt_delta", 0.8),
+            adaptation="low_rank" if plan.has_ridge and target.size <= _MOST_FOR_LOW_RANK else "diag",
+            target_accept=control.get("adapt_delta", 0.9 if plan.has_funnel else 0.8),
             maxdepth=int(control.get("max_treedepth", 10)),
             progress_callback=None if bar.disable else note_progress,
         )
@@ -126,8 +126,3 @@ class Nuts:
             raise
         except RuntimeError as error:
             raise BrmslikeError(f"the sampler stopped: {error}. Tighter priors, bounds or init= may help.") from error
-
-
-import os
-
-ADAPT = os.environ.get("ADAPT")

@@ -10,6 +10,7 @@ from brmslike.sampling import exact
 from brmslike.sampling.settings import Settings, seed_sequence
 from brmslike.sampling.threads import one_blas_thread
 from brmslike.specification.identification import check_identified
+from brmslike.specification.linear import linear_parts
 from brmslike.specification.specification import Specification
 
 
@@ -40,8 +41,9 @@ def sample(spec: Specification, settings: Settings) -> Samples:
     if settings.sample_prior == "only" and not settings.wants_nuts:
         return Samples("prior", prior)
 
-    parts = {} if settings.sample_prior == "only" else check_identified(spec)
-    if exact.applies(spec) and not settings.wants_nuts:
+    parts = {} if settings.sample_prior == "only" else linear_parts(spec)
+    check_identified(spec, parts)
+    if "mu" in parts and exact.applies(spec) and not settings.wants_nuts:
         draws = exact.sample_exact(spec, parts["mu"], size, np.random.default_rng(seeds))
         if draws is not None:
             return Samples("exact", spec.with_derived(draws), prior=prior)

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import spsolve
 from brmslike.errors import BrmslikeError, listing, suggestion
 from brmslike.sampling.kernel import Change, Target
 from brmslike.sampling.space import Space, bounds_of, prior_range, unconstrained
-from brmslike.specification.identification import LinearPart
+from brmslike.specification.linear import LinearPart
 from brmslike.specification.specification import Specification
 from brmslike.terms.plan import Section
 
@@ -25,7 +25,7 @@ class Coordinates:
         self.shift, spread = space.rough_posterior(prior_only)
         is_plain, blocks, shears = np.ones(space.size, dtype=bool), [], []
         for part in parts:
-            if not part.predictor.nlpar and (found := _whitening(space, part)):
+            if part.unit and (found := _whitening(space, part, part.unit)):
                 places, root, bounded, slopes = found
                 is_plain[places] = False
                 blocks.append(_entries(root, places, places))
@@ -55,7 +55,7 @@ def _entries(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple
     return rows[i], columns[j], matrix[i, j]
 
 
-def _whitening(space: Space, part: LinearPart) -> tuple[np.ndarray, ...] | None:
+def _whitening(space: Space, part: LinearPart, unit: float) -> tuple[np.ndarray, ...] | None:
     """How a predictor's unbounded coefficients would be spread in a Gaussian model.
 
     That is a square root of their covariance, and their slopes on each coefficient with one bound. The latter keep a
@@ -70,7 +70,7 @@ def _whitening(space: Space, part: LinearPart) -> tuple[np.ndarray, ...] | None:
         return None
     prior_spreads = np.array([np.ptp(prior_range(part.priors[i])) / 2 for i in free])
     of_priors = np.eye(len(free), len(free) + len(bounded)) * np.nan_to_num(1 / prior_spreads)[:, None]
-    factor = np.linalg.qr(np.vstack([part.factor[:, [*free, *bounded]] / part.predictor.unit, of_priors]), mode="r")
+    factor = np.linalg.qr(np.vstack([part.factor[:, [*free, *bounded]] / unit, of_priors]), mode="r")
     root = solve_triangular(factor[: len(free), : len(free)], np.eye(len(free)))
     slopes = -root @ factor[: len(free), len(free) :] * (sides[bounded] @ [1, -1])
     return places[free], root, places[bounded], slopes

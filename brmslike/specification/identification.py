@@ -1,86 +1,25 @@
 """Models with no proper posterior, named before any time is spent on sampling them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 import numpy as np
 
-from brmslike.errors import BrmslikeError, listing
+from brmslike.errors import BrmslikeError
 from brmslike.families.links import PROBABILITY_LINKS
 from brmslike.lazy import optimize
+from brmslike.specification.linear import DEPENDENT, LinearPart
 from brmslike.specification.specification import Specification
-from brmslike.terms.term import Linear
 
-_ROWS_AT_ONCE = 4096
-_DEPENDENT = 1e-11  # a singular value of columns of unit length
 _EXACT = 1e-13  # a residual, beside the response's size
 _FIRST_ROWS = 200
 _MEND = 'or give them a proper prior, such as prior("normal(0, 1)").'
 
 
-def triangular_factor(blocks: Sequence[np.ndarray]) -> np.ndarray:
-    """The square R of the QR factorisation of blocks of columns, a stretch of rows at a time."""
-    width = sum(block.shape[1] for block in blocks)
-    step = max(_ROWS_AT_ONCE, 4 * width)
-    factor = np.zeros((width, width))
-    for start in range(0, len(blocks[0]), step):
-        rows = np.hstack([block[start : start + step] for block in blocks])
-        factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
-    return factor
-
-
-def dependent_columns(factor: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Which columns enter a linear dependence. `sizes` are their lengths before centring, which rounding follows."""
-    lengths = np.linalg.norm(factor, axis=0)
-    if (empty := lengths <= 4 * np.finfo(float).eps * sizes).any():
-        return empty
-    _, singular, directions = np.linalg.svd(factor / lengths)
-    floor = max(_DEPENDENT, np.finfo(float).eps * float((sizes / lengths).max(initial=0)))
-    return np.abs(directions[singular < floor]).max(axis=0, initial=0) > 1e-6
-
-
-class LinearPart:
-    """A predictor's unpenalised columns, factorised once for the checks and for the exact sampler."""
-
-    def __init__(self, spec: Specification, found: list[Linear]) -> None:
-        self.predictor = predictor = found[0].predictor
-        self.slots = [slot for linear in found for slot in linear.slots]
-        self.places = [(linear.block, i) for linear in found for i in range(len(linear.slots))]
-        self.blocks = [linear.matrix for linear in found]
-        self.priors = [spec.priors[slot] for slot in self.slots]
-        self.is_flat = np.array([not prior.is_proper for prior in self.priors], dtype=bool)
-        population = spec.populations[predictor.key]
-        means = dict(zip(population.b_slots, population.means, strict=True))
-        self.means = np.array([means.get(slot, 0.0) for slot in self.slots])
-        rows = spec.response.training_rows
-        self.has_residuals = (
-            predictor.key == "mu" and spec.link == "identity" and spec.family.name in ("gaussian", "student")
-        )
-        self.target = rows["y"] - population.training_rows.get(population.offset_key, 0.0)
-        self.factor = triangular_factor([*self.blocks, self.target[:, None]])
-
-    def dependent(self, chosen: np.ndarray) -> np.ndarray:
-        """Which of the chosen columns depend on the others."""
-        factor = self.factor[:, :-1][:, chosen]
-        sizes = np.hypot(np.linalg.norm(factor, axis=0), self.means[chosen] * len(self.target) ** 0.5)
-        return dependent_columns(factor, sizes)
-
-    def names(self, chosen: np.ndarray) -> str:
-        return listing(self.predictor.named(self.slots[i].label or "Intercept") for i in np.flatnonzero(chosen))
-
-
-def check_identified(spec: Specification) -> dict[str, LinearPart]:
-    by_predictor = defaultdict(list)
-    for linear in (linear for term in spec.terms for linear in term.unpenalised()):
-        by_predictor[linear.predictor.key].append(linear)
-    parts = {key: LinearPart(spec, found) for key, found in by_predictor.items()}
+def check_identified(spec: Specification, parts: dict[str, LinearPart]) -> None:
     for part in parts.values():
         if part.is_flat.any():
             _refuse_collinear(part)
-        if part.has_residuals:
-            _refuse_perfect_fit(spec, part)
+    if "mu" in parts and spec.link == "identity" and spec.family.name in ("gaussian", "student"):
+        _refuse_perfect_fit(spec, parts["mu"])
     _refuse_separation(spec, parts)
-    return parts
 
 
 def _refuse_collinear(part: LinearPart) -> None:
@@ -110,7 +49,7 @@ def _refuse_perfect_fit(spec: Specification, part: LinearPart) -> None:
     columns, target = part.factor[:, :-1][:, is_free], part.factor[:, -1] - part.factor[:, :-1] @ known
     lengths = np.linalg.norm(columns, axis=0)
     columns = columns / np.where(lengths > 0, lengths, 1)
-    solution, _, rank, _ = np.linalg.lstsq(columns, target, rcond=_DEPENDENT)
+    solution, _, rank, _ = np.linalg.lstsq(columns, target, rcond=DEPENDENT)
     if len(part.target) > rank and np.linalg.norm(target - columns @ solution) <= _EXACT * np.linalg.norm(target):
         cause = "is constant" if np.ptp(part.target) == 0 else "is an exact function of the predictors"
         raise BrmslikeError(

@@ -1,109 +1,22 @@
 """Which parameters of a model have formulas, which are single numbers, and the default priors of each."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from brmslike.design.names import brms_name, made_distinct
-from brmslike.design.scope import Scope, columns_of
+from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError, suggestion
-from brmslike.families.family import Family, Parameter
+from brmslike.families.family import Parameter
 from brmslike.families.links import LINKS
-from brmslike.formula.algebra import Term, TermList, expand
-from brmslike.formula.formula import Formula
-from brmslike.formula.syntax import Name, Node, format_number
-from brmslike.priors.defaults import ResponseScale
-from brmslike.specification.response import Response, addition_arguments
-from brmslike.terms import SPECIAL_KINDS
-from brmslike.terms.population import Layout
-from brmslike.terms.term import Predictor, SpecialTerm
+from brmslike.formula.syntax import Name, format_number
+from brmslike.priors.defaults import SCALED_LINKS, ResponseScale
+from brmslike.specification.response import Response
+from brmslike.specification.sides import Side, Sides, other_columns, read_side
+from brmslike.terms.term import Predictor
 
-
-class Side(NamedTuple):
-    """A linear formula's right side, with its terms sorted by kind."""
-
-    node: Node
-    layout: Layout
-    special: dict[type[SpecialTerm], list[Term]]
-
-    def expressions(self) -> Iterator[Node]:
-        yield from (node for term in self.layout.terms for node in term)
-        yield from self.layout.offsets
-        for kind, terms in self.special.items():
-            for node in (node for term in terms for node in term):
-                yield from kind.expressions(node) if kind.claims(node) else [node]
-
-
-def other_columns(formula: Formula, table: pd.DataFrame) -> list[str]:
-    """What `.` stands for."""
-    on_the_left = {name.name for name in formula.left.names()}
-    return [column for column in table.columns if column not in on_the_left]
-
-
-def read_side(node: Node, dot: Sequence[str], *, centre: bool) -> Side:
-    expanded: TermList = expand(node, dot)
-    plain: list[Term] = []
-    special: dict[type[SpecialTerm], list[Term]] = {kind: [] for kind in SPECIAL_KINDS}
-    for term in expanded.terms:
-        kind = next((kind for kind in SPECIAL_KINDS if any(map(kind.claims, term))), None)
-        (special[kind] if kind else plain).append(term)
-    return Side(node, Layout.of(plain, expanded.intercept, centre=centre), special)
-
-
-class Sides:
-    """A model's formulas, expanded, before any row is read."""
-
-    def __init__(self, formula: Formula, table: pd.DataFrame, family: Family) -> None:
-        self.formula, self.table = formula, table
-        dpars = {parameter.name for parameter in family.parameters}
-        self.nonlinear = [name for name in formula.parameters if formula.nl and name not in dpars]
-        if formula.nl:
-            self._check_nonlinear(family, dpars)
-        dot = other_columns(formula, table)
-        self.main = None if formula.nl else read_side(formula.right, dot, centre=True)
-        self.others = {
-            name: read_side(right, dot, centre=name not in self.nonlinear)
-            for name, (_, right) in formula.parameters.items()
-        }
-
-    def _check_nonlinear(self, family: Family, dpars: set[str]) -> None:
-        formula, table = self.formula, self.table
-        if family.has_categories:
-            raise BrmslikeError(f"non-linear formulas are not supported for the family {family}.")
-        used = {name.name: name for name in columns_of(formula.right, table)}
-        unknown = [name for name in used if name not in self.nonlinear and name not in table]
-        for name in self.nonlinear:
-            node = formula.parameters[name][0]
-            if name not in used:
-                offer = suggestion(name, unknown) if unknown else ""
-                raise node.error(f"{name!r} has a formula, but is not in the non-linear expression.{offer}")
-            if name in table:
-                raise node.error(f"{name!r} is both a non-linear parameter and a column of the table. Rename one.")
-            if name == "mu":
-                raise node.error("'mu' names the whole expression, so it cannot be a parameter in it. Rename it.")
-        for name in unknown:
-            if name in dpars:
-                raise used[name].error(f"{name!r} is a parameter of the family {family}. Give yours another name.")
-            raise used[name].error(
-                f'{name!r} is neither a column nor a parameter with a formula. If it is a parameter, add "{name} ~ 1".'
-                + suggestion(name, [*self.nonlinear, *table.columns])
-            )
-        if not self.nonlinear:
-            raise formula.right.error('a non-linear formula needs parameters with formulas, such as "a + b ~ 1".')
-
-    def columns(self) -> tuple[list[Name], list[Name]]:
-        """The columns that must be complete, and those that need only exist."""
-        formula, additions = self.formula, addition_arguments(self.formula)
-        upper_ends = [additions["cens"].pop("y2")] if "y2" in additions.get("cens", {}) else []
-        nodes = [formula.response, *(node for arguments in additions.values() for node in arguments.values())]
-        nodes += [node for side in (self.main, *self.others.values()) if side for node in side.expressions()]
-        names = [name for node in nodes for name in columns_of(node, self.table)]
-        if formula.nl:
-            names += [name for name in columns_of(formula.right, self.table) if name.name not in self.nonlinear]
-        return list(dict.fromkeys(names)), [name for node in upper_ends for name in columns_of(node, self.table)]
+__all__ = ["Constant", "Parameters", "Sides", "other_columns", "read_side"]
 
 
 class Constant(NamedTuple):
@@ -124,6 +37,7 @@ class Parameters:
         self.constants: list[Constant] = []
         self.links: dict[str, str] = {}  # of those that vary by row
         self.spread_prior = self._scale(link).spread_prior()
+        self.residual_unit = 1.0
         self.location, self.unit = self._typical_response()
         others, fixed = dict(sides.others), dict(sides.formula.fixed)
 
@@ -152,9 +66,8 @@ class Parameters:
         family = self.response.family
         link = "log" if family.log_scale else "" if family.has_categories else link
         forward = LINKS.get(link, LINKS["identity"]).forward
-        return ResponseScale(
-            *self.scope.remember("scale", Name(link), lambda: list(ResponseScale.of(self.response.y, link, forward)))
-        )
+        found = self.scope.remember("scale", Name(link), lambda: list(ResponseScale.of(self.response.y, link, forward)))
+        return ResponseScale(*found)
 
     def _typical_response(self) -> tuple[float, float]:
         """Its mean on the link's scale, and a typical change there."""
@@ -172,15 +85,14 @@ class Parameters:
         if self.link == "identity" and lowest == -np.inf:
             return location, self.residual_unit
         is_bounded = self.link in ("identity", "inverse", "sqrt") or (self.link == "log" and family.mu_bounds[1] == 1)
-        return location, abs(location) / 4 or 1.0 if is_bounded else 1.0
+        return location, abs(location) / 4 if is_bounded and location else 1.0
 
     def _add_mean(self, side: Side) -> None:
         family = self.response.family
-        is_shifted = self.link in ("identity", "log", "inverse", "sqrt")
         offset = self.scope.remember("mean offset", side.node, lambda: float(np.mean(side.layout.offset(self.scope))))
         predictor = Predictor(
             "mu",
-            intercept_prior=self._scale(self.link).intercept_prior(offset if is_shifted else 0.0),
+            intercept_prior=self._scale(self.link).intercept_prior(offset if self.link in SCALED_LINKS else 0.0),
             spread_prior=self.spread_prior,
             location=self.location,
             unit=self.unit,

@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from brmslike import limits
-from brmslike.design import unsupported
-from brmslike.design.matrix import read_variable
 from brmslike.design.scope import Scope
 from brmslike.design.values import Factor, label_of
 from brmslike.errors import listing
@@ -19,8 +16,11 @@ _ARGUMENTS = {
     "cens": ("x", "y2"),
     "trunc": ("lb", "ub"),
 }
-_CENSORING = {"left": -1, "none": 0, "right": 1, "interval": 2, "FALSE": 0, "TRUE": 1} | {
-    str(k): k for k in (-1, 0, 1, 2)
+_CENSORING = {
+    **dict.fromkeys(["left", "-1"], -1),
+    **dict.fromkeys(["none", "0", "FALSE"], 0),
+    **dict.fromkeys(["right", "1", "TRUE"], 1),
+    **dict.fromkeys(["interval", "2"], 2),
 }
 _MOST_CATEGORIES = 100
 
@@ -57,8 +57,6 @@ class Response:
             if not allowed.get(name, family.log_cdf is not None):
                 raise call.error(f"{name}() is not supported for the family {family}.")
         if family.response == "trials" and "trials" not in self.additions:
-            if any(getattr(part, "function", "") in unsupported.FEATURES for part in self.node.walk()):
-                raise unsupported.refuse_call(self.node, ())  # type: ignore[arg-type]
             raise self.node.error(
                 f'{family} needs the number of trials: {self.node} | trials(n). For 0 and 1, use "bernoulli".'
             )
@@ -66,30 +64,28 @@ class Response:
     def _categories(self, scope: Scope) -> tuple[str, ...]:
         def learn() -> list[str]:
             value = self._read(scope)
-            count = len(value.levels) if isinstance(value, Factor) else int(min(self.y.max(), limits.COLUMNS))
-            return list(value.levels) if isinstance(value, Factor) else [str(k + 1) for k in range(count)]
+            count = len(value.levels) if isinstance(value, Factor) else self.y.max()
+            if not 2 <= count <= _MOST_CATEGORIES:
+                raise self.node.error(f"{self.family} needs from 2 to {_MOST_CATEGORIES} categories, not {count:g}.")
+            return list(value.levels) if isinstance(value, Factor) else [str(k + 1) for k in range(int(count))]
 
-        categories = scope.remember("categories", self.node, learn)
-        if not 2 <= len(categories) <= _MOST_CATEGORIES:
-            raise self.node.error(
-                f"{self.family} needs from 2 to {_MOST_CATEGORIES} categories, not {len(categories):,}."
-            )
-        return tuple(categories)
+        return tuple(scope.remember("categories", self.node, learn))
 
     def _read(self, scope: Scope) -> np.ndarray | Factor:
         kind = self.family.response
         if kind == "nominal":
             return scope.on_training_levels(self.node, scope.factor(self.node))
-        if kind in ("binary", "ordinal") and isinstance(scope.value(self.node), Factor):
-            return read_variable(scope, self.node)  # type: ignore[return-value]
         value = scope.value(self.node)
-        if isinstance(value, Factor):
+        if not isinstance(value, Factor):
+            return scope.numbers(self.node)
+        if value.doubt:
+            raise self.node.error(value.doubt)
+        if kind not in ("binary", "ordinal"):
             raise self.node.error(
-                value.doubt
-                or f"the response holds text or levels ({listing(value.levels, 3)}), but {self.family} needs numbers. "
+                f"the response holds text or levels ({listing(value.levels, 3)}), but {self.family} needs numbers. "
                 'For levels, use the family "bernoulli", "cumulative" or "categorical".'
             )
-        return scope.numbers(self.node)
+        return scope.on_training_levels(self.node, value)
 
     def observed(self, scope: Scope) -> np.ndarray:
         """The response as numbers: 0 and 1 for two levels, 1, 2, ... for categories."""
@@ -143,6 +139,8 @@ class Response:
         if "weights" in self.additions:
             weights, arguments = self._not_negative(scope, "weights"), self.additions["weights"]
             if scope.option(arguments, "scale", bool, False):
+                if not weights.any():
+                    raise arguments["x"].error("the weights are all 0, so they cannot be scaled.")
                 weights = weights / scope.remember("mean weight", arguments["x"], lambda: float(weights.mean()))
             rows["weights"] = weights
         if "cens" in self.additions:
@@ -159,9 +157,8 @@ class Response:
     def _censoring(self, scope: Scope, y: np.ndarray, rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         arguments = self.additions["cens"]
         node = arguments["x"]
-        factor = (
-            Factor.of(np.full(scope.size, value)) if isinstance(value := scope.value(node), str) else scope.factor(node)
-        )
+        value = scope.value(node)
+        factor = Factor(np.zeros(scope.size, dtype=int), (value,)) if isinstance(value, str) else scope.factor(node)
         if unknown := [level for level in factor.used_levels() if level not in _CENSORING]:
             raise node.error(f"cens() takes left, none, right, interval or -1, 0, 1, 2, not {listing(unknown)}.")
         kind = np.array([_CENSORING.get(level, 0) for level in factor.levels])[factor.codes]
@@ -169,17 +166,15 @@ class Response:
         if (is_interval := kind == 2).any():
             if "y2" not in arguments:
                 raise node.error("interval censoring needs the upper ends: cens(kind, y2).")
-            # Other rows need no upper end, so they may have none.
-            upper[is_interval] = Scope(scope.table[is_interval], scope.memory).numbers(
-                arguments["y2"], allow_infinite=True
-            )
+            intervals = Scope(scope.table[is_interval], scope.memory)  # other rows need no upper end
+            upper[is_interval] = intervals.numbers(arguments["y2"], allow_infinite=True)
         lower = np.where(kind != 0, np.maximum(lower, rows.get("trunc_lower", -np.inf)), -np.inf)
         upper = np.where(kind != 0, np.minimum(upper, rows.get("trunc_upper", np.inf)), np.inf)
         if (empty := (lower >= upper) | (lower >= rows.get("trials", self.family.support.ends[1]))).any():
             raise node.error(f"the censoring leaves no values in {scope.rows(empty)}.")
-        return (
-            {"censored": (kind != 0).astype(float), **self._interval("cens", lower, upper, rows)} if kind.any() else {}
-        )
+        if not kind.any():
+            return {}
+        return {"censored": (kind != 0).astype(float), **self._interval("cens", lower, upper, rows)}
 
     def _interval(
         self, name: str, lower: np.ndarray, upper: np.ndarray, rows: dict[str, np.ndarray]

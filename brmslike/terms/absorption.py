@@ -14,13 +14,14 @@ _TOLERANCE = 1e-9
 
 
 def absorbing_map(
-    population: Population, varying: np.ndarray, index: np.ndarray, levels: int, free: set[int]
-) -> dict[str, np.ndarray]:
-    """For each block of population-level parameters, its map to coefficients x levels. Used columns leave `free`."""
+    population: Population, varying: np.ndarray, index: np.ndarray, levels: int, offered: set[int]
+) -> tuple[dict[str, np.ndarray], set[int]]:
+    """For each block of population-level parameters, its map to coefficients x levels; and the columns used."""
+    used = set()
     has_intercept = population.is_centred and not population.predictor.thresholds
     shape = (varying.shape[1], levels)
     of_intercept, of_slopes = np.zeros((*shape, 1)), np.zeros((*shape, len(population.columns)))
-    for position in sorted(free if has_intercept else free - {_INTERCEPT}):
+    for position in sorted(offered if has_intercept else offered - {_INTERCEPT}):
         is_slope = position != _INTERCEPT
         column = population.matrix[:, position] + population.means[position] if is_slope else np.ones(len(index))
         for k, z in enumerate(varying.T):
@@ -32,7 +33,7 @@ def absorbing_map(
                 else:  # group-level terms use uncentred columns, so this is the intercept at x = 0
                     of_intercept[k, :, 0] += multiples
                     of_slopes[k] -= np.outer(multiples, population.means)
-                free.remove(position)
+                used.add(position)
                 break
     maps = {population.intercept_key: of_intercept, population.b_key: of_slopes}
-    return {key: part for key, part in maps.items() if part.any()}
+    return {key: part for key, part in maps.items() if part.any()}, used

@@ -21,6 +21,8 @@ from brmslike.terms.plan import Block, Graph, Guess, Loop, Plan, Section, Step, 
 from brmslike.terms.population import Population
 from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
 
+_FEW_LEVELS = 10  # which leave a standard deviation poorly known
+
 
 class Member(NamedTuple):
     """One predictor's share of a set of varying coefficients."""
@@ -60,10 +62,14 @@ class GroupEffects(SpecialTerm):
         in_order = sorted(sets.values(), key=lambda members: members[0][1].grouping.name)
         built = [cls(scope, f"group{i}", members) for i, members in enumerate(in_order)]
         _refuse_repeats(built)
-        # Each population-level coefficient is absorbed once, by the grouping with the fewest levels.
+        # A population-level coefficient is absorbed once, by the grouping with the fewest levels, and handed down
+        # from there to a grouping nested in that one.
         free = {key: set(range(-1, len(population.columns))) for key, population in populations.items()}
+        childless: list[GroupEffects] = []
         for effects in sorted(built, key=lambda effects: len(effects.levels)):
-            effects.absorb(populations, free)
+            parent = next((coarser for coarser in reversed(childless) if effects.is_nested_in(coarser)), None)
+            effects.absorb(populations, free, parent)
+            childless = [other for other in childless if other is not parent] + [effects]
         return built
 
     def __init__(self, scope: Scope, key: str, terms: Sequence[tuple[Predictor, VaryingTerm]]) -> None:
@@ -91,18 +97,49 @@ class GroupEffects(SpecialTerm):
         self.cor_slot = Slot("cor", group=self.name, default="lkj(1)", accepts=frozenset({"lkj"}))
         self.slots = [*self.sd_slots, *[self.cor_slot] * self.correlated]
         self.absorbed: list[tuple[str, np.ndarray]] = []  # a block's key, and its map to coefficients x levels
+        self.absorbed_columns: dict[str, set[int]] = {}
+        self.ancestors: list[GroupEffects] = []
 
-    def absorb(self, populations: Mapping[str, Population], free: dict[str, set[int]]) -> None:
-        rows, levels = self.training_rows, len(self.levels)
+    @property
+    def index(self) -> np.ndarray:
+        return self.training_rows[f"{self.key}_index"]
+
+    def is_nested_in(self, other: "GroupEffects") -> bool:
+        return len(other.levels) < len(self.levels) and bool((self._parents(other)[self.index] == other.index).all())
+
+    def _parents(self, other: "GroupEffects") -> np.ndarray:
+        """For each level, the other grouping's level on one of its rows."""
+        parents = np.zeros(len(self.levels), dtype=np.int64)
+        parents[self.index] = other.index
+        return parents
+
+    def absorb(
+        self, populations: Mapping[str, Population], free: dict[str, set[int]], parent: "GroupEffects | None"
+    ) -> None:
+        self.ancestors = [*parent.ancestors, parent] if parent else []
         for member in self.members:
-            key = member.predictor.key
-            maps = absorbing_map(
-                populations[key], rows[f"{member.key}_Z"], rows[f"{self.key}_index"], levels, free[key]
+            key, levels = member.predictor.key, len(self.levels)
+            offered = free[key] | (parent.absorbed_columns.get(key, set()) if parent else set())
+            maps, used = absorbing_map(
+                populations[key], self.training_rows[f"{member.key}_Z"], self.index, levels, offered
             )
+            free[key] -= used
+            self.absorbed_columns[key] = used
             for block, part in maps.items():
                 whole = np.zeros((self.count, levels, part.shape[-1]))
                 whole[member.rows] = part
                 self.absorbed.append((block, whole.reshape(self.count * levels, -1)))
+
+    def _inherited(self, number: int, ancestor: "GroupEffects") -> dict[str, np.ndarray]:
+        """Where each effect finds the ancestor's effect of the same coefficient, and whether there is one."""
+        rows = np.array(
+            [ancestor.coefficients.index(one) if one in ancestor.coefficients else -1 for one in self.coefficients]
+        )
+        places = np.maximum(rows, 0)[:, None] * len(ancestor.levels) + self._parents(ancestor)
+        return {
+            f"{self.key}_from{number}": places.ravel(),
+            f"{self.key}_has{number}": np.repeat(1.0 * (rows >= 0), len(self.levels)),
+        }
 
     def uses(self) -> Iterator[dict[str, str]]:
         for member in self.members:
@@ -114,7 +151,7 @@ class GroupEffects(SpecialTerm):
         return {f"{self.key}_index": self.grouping.read(scope).with_levels(self.levels).codes, **matrices}
 
     def plan(self, priors: Assignment) -> Plan:
-        plan, key, group = Plan(), self.key, self.name
+        plan, key, group = Plan(has_funnel=len(self.levels) < _FEW_LEVELS), self.key, self.name
         names = [predictor.named(column.name) for predictor, column in self.coefficients]
         labels = [predictor.named(column.label) for predictor, column in self.coefficients]
         guesses = [member.predictor.guess(self.training_rows[f"{member.key}_Z"]) for member in self.members]
@@ -127,8 +164,12 @@ class GroupEffects(SpecialTerm):
 
         add_latent(plan, key, (self.count, len(self.levels)))
         plan.inputs |= {f"{key}_map{i}": matrix for i, (_, matrix) in enumerate(self.absorbed)}
+        for number, ancestor in enumerate(self.ancestors):
+            plan.inputs |= self._inherited(number, ancestor)
         blocks = tuple(block for block, _ in self.absorbed)
-        plan.definitions[f"{key}_all"] = Step(_effects, (key, blocks, self.correlated))
+        plan.definitions[f"{key}_all"] = Step(
+            _effects, (key, blocks, tuple(one.key for one in self.ancestors), self.correlated)
+        )
         levels = [".".join(label.replace("\t", " ").split(" ")) for label in self.grouping.labels(self.scope)]
         for member in self.members:
             rows = (member.rows.start, member.rows.stop) if len(self.members) > 1 else (None, None)
@@ -198,13 +239,15 @@ def _refuse_repeats(built: Sequence[GroupEffects]) -> None:
                 seen.add(identity)
 
 
-def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], correlated: bool) -> Tensor:
+def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], ancestors: tuple[str, ...], correlated: bool) -> Tensor:
     parts = [
         graph.data(f"{key}_map{i}")[:, 0] * graph[block]
         if graph[block].ndim == 0
         else linear_effect(graph, f"{key}_map{i}", block)
         for i, block in enumerate(absorbed)
     ]
+    for i, ancestor in enumerate(ancestors):
+        parts.append(graph[f"{ancestor}_all"].ravel()[graph.data(f"{key}_from{i}")] * graph.data(f"{key}_has{i}"))
     cholesky = graph[f"{key}_cholesky"] if correlated else None
     return gaussian_effects(graph, key, graph[f"{key}_sd"], sum(parts[1:], parts[0]) if parts else None, cholesky)
 

@@ -59,7 +59,7 @@ class Monotonic(SpecialTerm):
             yield self.roles(term) | self.roles(filter(self.claims, term), "ordinal")
 
     def plan(self, priors: Assignment) -> Plan:
-        plan, rows, named = Plan(), self.training_rows, self.predictor.named
+        plan, rows, named = Plan(has_ridge=True), self.training_rows, self.predictor.named
         evenly_spaced = [
             rows[f"{self.key}{i}_by"] * np.prod([rows[f"{key}_rank"] for key in keys], axis=0)
             for i, keys in enumerate(self.keys_by_column)

@@ -15,7 +15,9 @@ from brmslike.terms.plan import Graph, Plan
 from brmslike.terms.term import ModelTerm
 
 type Program = tuple[tuple[str, str | float, int], ...]  # in postfix order: kind, what, number of arguments
+type LinearSum = dict[str, np.ndarray]  # what multiplies each parameter
 
+CONSTANT = ""  # the key of the part of a sum that has no parameter
 _TABLES = {
     "operator": arithmetic.OPERATORS,
     "sign": arithmetic.UNARY_OPERATORS,
@@ -71,7 +73,34 @@ class NonLinear(ModelTerm):
         yield self.roles(self.covariates)
 
     def plan(self, priors: Assignment) -> Plan:
-        return Plan()
+        is_curved = self.linear_form() is None
+        return Plan(has_funnel=is_curved, has_ridge=is_curved)
+
+    def linear_form(self) -> LinearSum | None:
+        """The expression as a sum, if it is linear in its parameters, as `a + b * x` is."""
+        stack: list[LinearSum] = []
+        for kind, what, count in self.program:
+            if not count:
+                value = what if kind == "number" else self.training_rows[str(what)] if kind == "data" else 1.0
+                stack.append({str(what) if kind == "parameter" else CONSTANT: np.asarray(value)})
+                continue
+            stack, (*left, right) = stack[:-count], stack[-count:]
+            if (result := _combine(what, left[0] if left else {}, right)) is None:
+                return None
+            stack.append(result)
+        return stack[0] if all(np.isfinite(multiple).all() for multiple in stack[0].values()) else None
+
+
+def _combine(operator: str | float, left: LinearSum, right: LinearSum) -> LinearSum | None:
+    if operator in ("+", "-"):
+        sign = 1 if operator == "+" else -1
+        return {key: left.get(key, 0) + sign * np.asarray(right.get(key, 0)) for key in left | right}
+    if operator == "*" and left.keys() == {CONSTANT}:
+        left, right = right, left
+    if operator not in ("*", "/") or right.keys() != {CONSTANT}:
+        return None
+    with np.errstate(all="ignore"):
+        return {key: arithmetic.OPERATORS[str(operator)](np, x, right[CONSTANT]) for key, x in left.items()}
 
 
 def run_program(graph: Graph, program: Program, parameters: Mapping[str, Tensor]) -> Tensor:

@@ -122,6 +122,8 @@ class Plan:
     inputs: dict[str, np.ndarray] = field(default_factory=dict)  # those that do not go by row
     variables: list[Variable] = field(default_factory=list)
     log_priors: list[Callable[[Arrays], np.ndarray]] = field(default_factory=list)  # beyond those of named blocks
+    has_funnel: bool = False  # the posterior's scale changes from place to place, which calls for smaller steps
+    has_ridge: bool = False  # its parameters are correlated in ways that the design does not foretell
 
     def add(
         self, block: Block, names: Sequence[str], section: Section, labels: Sequence[str] = (), **more: object
@@ -137,3 +139,5 @@ class Plan:
         self.inputs |= other.inputs
         self.variables += other.variables
         self.log_priors += other.log_priors
+        self.has_funnel |= other.has_funnel
+        self.has_ridge |= other.has_ridge

@@ -100,6 +100,10 @@ class Population(ModelTerm):
         rows = {self.matrix_key: matrix} if self.columns else {}
         return rows | ({self.offset_key: np.asarray(self.layout.offset(scope))} if self.layout.offsets else {})
 
+    @property
+    def offset(self) -> np.ndarray | float:
+        return self.training_rows.get(self.offset_key, 0.0)
+
     def uses(self) -> Iterator[dict[str, str]]:
         yield from map(self.roles, self.layout.terms)
         yield self.roles(self.layout.offsets, "addition")
@@ -107,7 +111,7 @@ class Population(ModelTerm):
     def unpenalised(self) -> Iterator[Linear]:
         if len(self.intercept_slots) == 1 and not self.predictor.thresholds:
             yield Linear(self.predictor, self.intercept_key, self.intercept_slots, np.ones((self.scope.size, 1)))
-        yield Linear(self.predictor, self.b_key, self.b_slots, self.matrix)
+        yield Linear(self.predictor, self.b_key, self.b_slots, self.matrix, self.means)
 
     @cached_property
     def form(self) -> LinearForm:
@@ -121,7 +125,7 @@ class Population(ModelTerm):
 
     def plan(self, priors: Assignment) -> Plan:
         plan, predictor = Plan(), self.predictor
-        location = predictor.location - float(np.mean(self.training_rows.get(self.offset_key, 0.0)))
+        location = predictor.location - float(np.mean(self.offset))
         if self.is_centred:
             self._plan_intercept(plan, priors, location)
         if self.columns:

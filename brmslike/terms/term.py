@@ -71,6 +71,7 @@ class Linear(NamedTuple):
     block: str
     slots: Sequence[Slot]
     matrix: np.ndarray
+    means: np.ndarray | float = 0.0  # taken out of the columns
 
 
 class ModelTerm(ABC):

@@ -21,7 +21,9 @@ def assert_quantiles(name, draws, quantiles, their_size=np.inf, least_size=300, 
         margin = STANDARD_ERRORS * np.sqrt(share * (1 - share) * (2 / size + 2 / their_size))
         value, rounding = quantiles[key], rounded * abs(quantiles[key])
         below, up_to = np.mean(draws < value - rounding), np.mean(draws <= value + rounding)
-        assert below - margin <= share <= up_to + margin, f"{name}: {key} is {np.quantile(draws, share):.5g}, not {value:.5g}"
+        assert below - margin <= share <= up_to + margin, (
+            f"{name}: {key} is {np.quantile(draws, share):.5g}, not {value:.5g}"
+        )
 
 
 def assert_distribution(name, draws, quantile_function):

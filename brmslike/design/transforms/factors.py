@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from brmslike import limits
 from brmslike.design import arithmetic
-from brmslike.design.values import Factor, Value, label_of
+from brmslike.design.values import Factor, Value, as_floats, is_boolean, label_of
 from brmslike.errors import suggestion
-from brmslike.formula.syntax import Call, Name, Node, Text
+from brmslike.formula.syntax import Call, Node, Text
 
 if TYPE_CHECKING:
     from brmslike.design.scope import Scope
@@ -28,11 +29,11 @@ def _declared(scope: Scope, node: Node) -> Factor:
 def _factor(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "levels", "labels", "ordered")
     factor = _declared(scope, arguments["x"])
-    if (levels := scope.option(arguments, "levels", list)) is not None:
-        factor = factor.with_levels(list(dict.fromkeys(map(label_of, levels))))
-    elif "labels" in arguments:
-        factor = scope.on_training_levels(arguments["x"], factor)
     ordered = scope.option(arguments, "ordered", bool, factor.ordered or call.function.endswith("ordered"))
+    if (levels := scope.option(arguments, "levels", list)) is not None:
+        factor = replace(factor, computed=False).with_levels(map(label_of, levels))
+    elif "labels" in arguments or (ordered and not factor.ordered):  # both go by position, which new rows must not shift
+        factor = scope.on_training_levels(arguments["x"], factor)
     return _relabelled(scope, arguments, replace(factor, ordered=ordered))
 
 
@@ -41,8 +42,8 @@ def _relabelled(scope: Scope, arguments: dict[str, Node], factor: Factor) -> Fac
         return factor
     if len(labels) != len(factor.levels):
         raise arguments["labels"].error(f"there are {len(factor.levels)} levels but {len(labels)} labels.")
-    labels = list(map(label_of, labels))
-    return replace(factor, levels=tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+    levels = tuple(map(label_of, labels))
+    return replace(factor, levels=levels, computed=False).with_levels(levels)
 
 
 def _with_baseline(scope: Scope, call: Call, factor: Factor, reference: Node, *, by_position: bool) -> Factor:
@@ -54,7 +55,7 @@ def _with_baseline(scope: Scope, call: Call, factor: Factor, reference: Node, *,
             raise reference.error(f"there is no level {label_of(wanted)!r}.{suggestion(wanted, levels)}")
         return label_of(wanted)
 
-    return factor.with_levels(list(dict.fromkeys([scope.remember("baseline", call, learn), *factor.levels])))
+    return factor.with_levels([scope.remember("baseline", call, learn), *factor.levels])
 
 
 def _relevel(scope: Scope, call: Call) -> Value:
@@ -76,9 +77,7 @@ def _indicator(scope: Scope, call: Call) -> Value:
 def _contrast(scope: Scope, call: Call) -> Value:
     arguments = call.bind("object", "contr", required=2)
     node = arguments["contr"]
-    kind = (node.name if isinstance(node, Name) else node.value if isinstance(node, Text) else "").removeprefix(
-        "contr."
-    )
+    kind = (node.value if isinstance(node, Text) else str(node)).removeprefix("contr.")
     if kind not in CONTRASTS:
         raise node.error(f"these contrasts are not supported.{suggestion(node, ['contr.' + c for c in CONTRASTS])}")
     return replace(_declared(scope, arguments["object"]), coding=kind)
@@ -96,7 +95,7 @@ def _interaction(scope: Scope, call: Call) -> Value:
     if not call.positional():
         raise call.error("interaction() needs factors.")
     factors = [scope.on_training_levels(node, _declared(scope, node)) for node in reversed(call.positional())]
-    cells = crossed(factors, "\0")
+    cells = crossed(factors, "\0")  # in R the first factor varies fastest
     levels = tuple(separator.join(reversed(level.split("\0"))) for level in cells.levels)
     if len(set(levels)) < len(levels):
         raise call.error(f"different combinations get the same name. Choose another sep than {separator!r}.")
@@ -113,17 +112,24 @@ def _cut(scope: Scope, call: Call) -> Value:
         codes[x == breaks[0 if right else -1]] = 0 if right else len(breaks) - 2
     codes[codes > len(breaks) - 2] = -1
 
-    for digits in range(int(np.clip(scope.option(arguments, "dig.lab", float, 3), 1, 17)), 18):
-        ends = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in breaks]
-        if len(set(ends)) == len(ends):
-            break
-    levels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
-    if closed and right:
-        levels[0] = "[" + levels[0][1:]
-    elif closed:
-        levels[-1] = levels[-1][:-1] + "]"
+    if scope.option(arguments, "labels", list) == [False]:
+        return np.where(codes < 0, np.nan, codes + 1.0)
+    levels = _interval_labels(breaks, scope.option(arguments, "dig.lab", float, 3), right, closed)
     factor = Factor(codes, tuple(levels), scope.option(arguments, "ordered_result", bool, False))
     return _relabelled(scope, arguments, factor)
+
+
+def _interval_labels(breaks: np.ndarray, least_digits: float, right: bool, closed: bool) -> list[str]:
+    for digits in range(int(np.clip(least_digits, 1, 17)), 18):
+        ends = [f"{edge + 0.0:.{digits}g}".replace("inf", "Inf") for edge in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    labels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(ends)]
+    if closed and right:
+        labels[0] = "[" + labels[0][1:]
+    elif closed:
+        labels[-1] = labels[-1][:-1] + "]"
+    return labels
 
 
 def _breaks(scope: Scope, arguments: dict[str, Node], x: np.ndarray) -> np.ndarray:
@@ -140,11 +146,13 @@ def _ifelse(scope: Scope, call: Call) -> Value:
     test, *branches = arithmetic.function_arguments(call)
     chosen, values = scope.numbers(test) != 0, [scope.value(node) for node in branches]
     if any(isinstance(value, Factor | str) for value in values):
-        pairs = zip(branches, values, strict=True)
-        labels = [value if isinstance(value, str) else scope.factor(node).labels() for node, value in pairs]
-        return Factor.of(np.where(chosen, *labels).astype(object))
-    are_boolean = all(isinstance(value, np.ndarray) and value.dtype == bool for value in values)
-    return np.where(chosen, *map(scope.operand, branches)).astype(bool if are_boolean else float)
+        labels = [
+            np.array(value, dtype=object) if isinstance(value, str) else scope.as_factor(node, value).labels()
+            for node, value in zip(branches, values, strict=True)
+        ]
+        doubts = [value.doubt for value in values if isinstance(value, Factor)]
+        return replace(Factor.of(np.where(chosen, *labels)), doubt=max(doubts, default=""))
+    return np.where(chosen, *map(as_floats, branches, values)).astype(bool if all(map(is_boolean, values)) else float)
 
 
 TRANSFORMS: dict[str, Callable[[Scope, Call], Value]] = {

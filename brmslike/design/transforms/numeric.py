@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from brmslike import limits
 from brmslike.design.bases.polynomial import Polynomial
 from brmslike.design.bases.splines import BSpline, NaturalSpline
-from brmslike.design.values import Factor, Matrix, Value, Vector
-from brmslike.formula.syntax import Call, Logical, Node
+from brmslike.design.size import check_size
+from brmslike.design.values import Factor, Matrix, Value, Vector, as_floats
+from brmslike.formula.syntax import Call
 
 if TYPE_CHECKING:
     from brmslike.design.scope import Scope
@@ -45,8 +47,12 @@ def _quantile(scope: Scope, call: Call) -> Value:
 
 def _combine(scope: Scope, call: Call) -> Value:
     call.options()
-    parts = [scope.constant(node) for node in call.arguments]
-    return Vector(tuple(item for part in parts for item in (part if isinstance(part, list) else [part])))
+    items: list[float | str | bool] = []
+    for part in map(scope.constant, call.arguments):
+        items += part if isinstance(part, list) else [part]
+        if len(items) > limits.LISTED_VALUES:
+            raise call.error(f"this list is past the limit of {limits.LISTED_VALUES:,} values.")
+    return Vector(tuple(items))
 
 
 def _as_numeric(scope: Scope, call: Call) -> Value:
@@ -54,7 +60,8 @@ def _as_numeric(scope: Scope, call: Call) -> Value:
     value = scope.value(node)
     if isinstance(value, Factor) and not value.doubt:
         return scope.on_training_levels(node, value).codes + 1.0
-    return np.trunc(scope.operand(node)) if call.function == "as.integer" else scope.operand(node)
+    numbers = as_floats(node, value)
+    return np.asarray(np.trunc(numbers)) if call.function == "as.integer" else numbers
 
 
 def _round(scope: Scope, call: Call) -> Value:
@@ -68,24 +75,30 @@ def _scale(scope: Scope, call: Call) -> Value:
     x = scope.numbers(arguments["x"])
 
     def setting(name: str, learnt: Callable[[], float], off: float) -> float:
-        node: Node = arguments.get(name, Logical(True))
-        given = scope.constant(node)
+        given = scope.constant(arguments[name]) if name in arguments else True
         if isinstance(given, bool):
             return scope.remember(name, call, learnt) if given else off
-        return scope.option(arguments, name, float)
+        if not isinstance(given, float):
+            raise arguments[name].error(f"{name} must be TRUE, FALSE or a number.")
+        return given
 
-    centred = x - setting("center", lambda: float(x.mean()), 0.0)
+    centred = x - setting("center", lambda: float(x.mean() if np.ptp(x) else x[0]), 0.0)  # no rounding if constant
     spread = setting("scale", lambda: float(np.sqrt(centred @ centred / max(1, len(x) - 1))), 1.0)
     if spread == 0:
         raise call.error(f"{arguments['x']} is constant, so it cannot be scaled.")
     return centred / spread
 
 
+def _columns(call: Call, basis: Polynomial | BSpline | NaturalSpline, x: np.ndarray) -> Matrix:
+    check_size(call, len(x), basis.matrix(x[:1]).shape[1])
+    return Matrix(basis.matrix(x))
+
+
 def _poly(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "degree", "raw")
     x = scope.numbers(arguments["x"])
     degree, raw = scope.option(arguments, "degree", float, 1), scope.option(arguments, "raw", bool, False)
-    return Matrix(scope.basis(call, Polynomial, lambda: Polynomial.learn(x, degree, raw)).matrix(x))
+    return _columns(call, scope.basis(call, Polynomial, lambda: Polynomial.learn(x, degree, raw)), x)
 
 
 def _spline(scope: Scope, call: Call) -> Value:
@@ -100,14 +113,14 @@ def _spline(scope: Scope, call: Call) -> Value:
     }
     if "degree" in arguments:
         options["degree"] = scope.option(arguments, "degree", float)
-    return Matrix(scope.basis(call, kind, lambda: kind.learn(x, **options)).matrix(x))
+    return _columns(call, scope.basis(call, kind, lambda: kind.learn(x, **options)), x)
 
 
 def _quantile_spline(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "knots", "degree", required=2)
     x = scope.numbers(arguments["x"])
     knots, degree = scope.option(arguments, "knots", float), scope.option(arguments, "degree", float, 3)
-    return Matrix(scope.basis(call, BSpline, lambda: BSpline.on_quantiles(x, knots, degree)).matrix(x))
+    return _columns(call, scope.basis(call, BSpline, lambda: BSpline.on_quantiles(x, knots, degree)), x)
 
 
 TRANSFORMS: dict[str, Callable[[Scope, Call], Value]] = {

@@ -1,0 +1,101 @@
+"""Every public call, each family and each kind of term, timed on a small and a large table. Prints Markdown.
+
+Kernels are compiled beforehand, by a short fit.
+"""
+
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import brmslike as bl
+from benchmarks import tables
+from benchmarks.worker import timed
+
+SIZES = (200, 5000)
+RESPONSES = {
+    "y": "student skew_normal exgaussian",
+    "positive": "lognormal gamma exponential weibull",
+    "share": "beta",
+    "hit": "bernoulli",
+    "successes | trials(10)": "binomial beta_binomial zero_inflated_binomial",
+    "count": "poisson negbinomial zero_inflated_poisson zero_inflated_negbinomial hurdle_poisson hurdle_negbinomial",
+    "I(hit * positive)": "hurdle_gamma hurdle_lognormal",
+    "I(hit * share)": "zero_inflated_beta",
+    "rank": "cumulative sratio categorical",
+}
+TERMS = ["(1 | g)", "(x1 | g)", "s(x1)", "s(x1, x2)", "gp(x1, k = 10)", "mo(rank)"]
+RESPONSE_TERMS = ["weights(positive)", "cens(hit)", "trunc(lb = -20)"]
+
+
+def table_of(rows: int) -> pd.DataFrame:
+    table, rng = tables.correlated(rows, 3), np.random.default_rng(1)
+    return table.assign(
+        positive=np.exp(table.y / 2),
+        share=expit(table.y),
+        successes=rng.binomial(10, expit(table.y - 1)),
+        count=rng.poisson(np.exp(table.y / 2)),
+        rank=1 + np.digitize(table.x0 + rng.logistic(size=rows), [-1, 0, 1]),
+        g=rng.integers(rows // 20, size=rows),
+    )
+
+
+def drawn(plot: Callable[..., Any], *arguments: Any) -> None:
+    figure = plot(*arguments)
+    figure.canvas.draw()
+    matplotlib.pyplot.close(figure)
+
+
+def calls(path: Path) -> dict[str, Callable[[bl.Fit], Any]]:
+    methods = """summary draws prior_summary posterior_epred posterior_predict log_lik fitted predict residuals epred_draws
+    loo waic kfold bayes_R2 prior_sensitivity update""".split()  # noqa: SIM905
+    plots = bl.conditional_effects, bl.pp_check, bl.plot_coefficients, bl.plot_densities, bl.plot_trace, bl.plot_trank
+    found: dict[str, Callable[[bl.Fit], Any]] = {name: getattr(bl.Fit, name) for name in methods}
+    found |= {plot.__name__: lambda m, plot=plot: drawn(plot, m) for plot in (*plots, bl.plot_pairs, bl.plot_influence)}  # type: ignore[misc]
+    return found | {
+        "hypothesis": lambda m: m.hypothesis("x0 > x1"),
+        "average_slopes": lambda m: bl.average_slopes(m, "x0"),
+        "save": lambda m: m.save(path),
+        "load": lambda m: bl.load(path),
+    }
+
+
+def row(name: str, seconds: list[float]) -> None:
+    print(
+        f"| `{name}` |".replace(" | g", " \\| g"),
+        " | ".join(f"{x:.2g}" if x < 10 else f"{x:.0f}" for x in seconds),
+        "|",
+        flush=True,
+    )
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    matplotlib.use("Agg")
+    data = [table_of(rows) for rows in SIZES]
+    print(f"| Seconds | {SIZES[0]:,} rows | {SIZES[1]:,} rows |\n|---|--:|--:|")
+    row("import brmslike", [timed(subprocess.run, [sys.executable, "-c", "import brmslike"])[0]] * 2)
+    with TemporaryDirectory() as folder:
+        for name, call in calls(Path(folder) / "fit").items():
+            row(name, [timed(call, bl.fit("y ~ x0 + x1 + x2", table))[0] for table in (data[0], *data)][1:])
+    models = {family: (f"{y} ~ x0 + x1", family) for y, families in RESPONSES.items() for family in families.split()}
+    models |= {term: (f"y ~ x0 + {term}", "gaussian") for term in TERMS}
+    models |= {term: (f"y | {term} ~ x0 + x1", "gaussian") for term in RESPONSE_TERMS}
+    for name, (formula, family) in models.items():
+        bl.fit(formula, data[0], family, iter=20, progress=False)
+        row(
+            name,
+            [timed(lambda table=table: bl.fit(formula, table, family, seed=1, progress=False))[0] for table in data],
+        )  # noqa: B023
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Rows that come with a spreadsheet but are not observations: totals, and repeats of the header."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from brmslike.errors import BrmslikeError, listing, warn
+
+_TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal|overall|all)\b", re.IGNORECASE)
+_LEAST_SUMMANDS = 3  # fewer add up by chance
+_ROUNDING = 1e-6
+
+
+def check_stray_rows(table: pd.DataFrame, used: list[str]) -> None:
+    _refuse_repeated_header(table, used)
+    for position in (-1, 0):
+        _check_totals(table, used, position)
+
+
+def _refuse_repeated_header(table: pd.DataFrame, used: list[str]) -> None:
+    """Such a row turns every column into text, and would enter a factor as a level."""
+    if not used or table.shape[1] < 2 or not all(dtype.kind in "OU" for dtype in table.dtypes):
+        return
+    rows = table[table[used[0]].astype(str) == used[0]]
+    repeats = rows.index[(rows.astype(str).to_numpy(object) == table.columns.to_numpy(object)).all(axis=1)]
+    if len(repeats):
+        raise BrmslikeError(
+            f"the header is repeated in row {listing(repeats, 5)}, which makes every column text. "
+            "Remove it from the file, or pass skiprows= to read_csv."
+        )
+
+
+def _check_totals(table: pd.DataFrame, used: list[str], position: int) -> None:
+    """Certain where the row is also labelled a total; otherwise it takes two columns, and may be chance."""
+    numeric = [name for name in used if table[name].dtype.kind in "iuf"]
+    summed = [name for name in numeric if _is_sum_of_the_rest(table[name], position)]
+    if not summed:
+        return
+    label = table.index[position]
+    finding = f"row {listing([label])} holds the sum of the other rows in {listing(summed)}"
+    if any(isinstance(cell, str) and _TOTAL.match(cell) for cell in (label, *table.iloc[position])):
+        raise BrmslikeError(f"{finding}, and is labelled a total. Drop it before fitting.")
+    if len(summed) > 1:
+        warn(f"{finding}. If it is a row of totals, drop it before fitting.")
+
+
+def _is_sum_of_the_rest(column: pd.Series, position: int) -> bool:
+    values = column.to_numpy(float, na_value=np.nan)
+    total, rest = values[position], values[1:] if position == 0 else values[:-1]
+    with np.errstate(all="ignore"):
+        is_sum = abs(np.nansum(rest) - total) < _ROUNDING * abs(total)
+    return bool(is_sum and np.count_nonzero(np.nan_to_num(rest)) >= _LEAST_SUMMANDS)

@@ -1,0 +1,86 @@
+"""The linear parts of a model, each factorised once for the checks, the exact sampler and NUTS's coordinates."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from brmslike.errors import listing
+from brmslike.specification.specification import Specification
+from brmslike.terms.nonlinear import CONSTANT
+from brmslike.terms.term import Linear
+
+DEPENDENT = 1e-11  # a singular value of columns of unit length
+_ROWS_AT_ONCE = 4096
+
+
+def triangular_factor(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """The square R of the QR factorisation of blocks of columns, a stretch of rows at a time."""
+    width = sum(block.shape[1] for block in blocks)
+    step = max(_ROWS_AT_ONCE, 4 * width)
+    factor = np.zeros((width, width))
+    for start in range(0, len(blocks[0]), step):
+        rows = np.hstack([block[start : start + step] for block in blocks])
+        factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
+    return factor
+
+
+def dependent_columns(factor: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which columns enter a linear dependence. `sizes` are their lengths before centring, which rounding follows."""
+    lengths = np.linalg.norm(factor, axis=0)
+    if (empty := lengths <= 4 * np.finfo(float).eps * sizes).any():
+        return empty
+    _, singular, directions = np.linalg.svd(factor / lengths)
+    floor = max(DEPENDENT, np.finfo(float).eps * float((sizes / lengths).max(initial=0)))
+    return np.abs(directions[singular < floor]).max(axis=0, initial=0) > 1e-6
+
+
+class LinearPart:
+    """A predictor's unpenalised columns.
+
+    `unit` is a typical change of the predictor, or None for a non-linear parameter, whose scale the data do not tell.
+    `factor` is the R of the columns followed by the response, less its offset.
+    """
+
+    def __init__(
+        self, spec: Specification, found: list[Linear], offset: np.ndarray | float, unit: float | None
+    ) -> None:
+        self.unit = unit
+        self.slots = [slot for linear in found for slot in linear.slots]
+        self.labels = [linear.predictor.named(slot.label or "Intercept") for linear in found for slot in linear.slots]
+        self.places = [(linear.block, i) for linear in found for i in range(len(linear.slots))]
+        self.blocks = [linear.matrix for linear in found]
+        self.means = np.concatenate([np.broadcast_to(linear.means, len(linear.slots)) for linear in found])
+        self.priors = [spec.priors[slot] for slot in self.slots]
+        self.is_flat = np.array([not prior.is_proper for prior in self.priors], dtype=bool)
+        self.target = spec.response.y - offset
+        self.factor = triangular_factor([*self.blocks, self.target[:, None]])
+
+    def dependent(self, chosen: np.ndarray) -> np.ndarray:
+        """Which of the chosen columns depend on the others."""
+        factor = self.factor[:, :-1][:, chosen]
+        sizes = np.hypot(np.linalg.norm(factor, axis=0), self.means[chosen] * len(self.target) ** 0.5)
+        return dependent_columns(factor, sizes)
+
+    def names(self, chosen: np.ndarray) -> str:
+        return listing(self.labels[i] for i in np.flatnonzero(chosen))
+
+
+def linear_parts(spec: Specification) -> dict[str, LinearPart]:
+    """By predictor. A non-linear formula that is linear in its parameters gives one part, for the mean."""
+    by_predictor = defaultdict(list)
+    for linear in (linear for term in spec.terms for linear in term.unpenalised()):
+        by_predictor[linear.predictor.key].append(linear)
+
+    parts = {}
+    if spec.nonlinear and (multiples := spec.nonlinear.linear_form()):
+        offset, found = multiples.pop(CONSTANT, np.zeros(())), []
+        for key, multiple in multiples.items():
+            offset = offset + multiple * spec.populations[key].offset
+            found += [one._replace(matrix=one.matrix * multiple[..., None]) for one in by_predictor.pop(key)]
+        parts["mu"] = LinearPart(spec, found, offset, spec.parameters.unit)
+    for key, found in by_predictor.items():
+        population = spec.populations[key]
+        unit = None if population.predictor.nlpar else population.predictor.unit
+        parts[key] = LinearPart(spec, found, population.offset, unit)
+    return parts

@@ -1,0 +1,88 @@
+site_name: brmslike
+site_description: "brms for Python: brms's formulas, priors and answers, on Bambi"
+use_directory_urls: false # so that the built pages also open straight from disk
+
+exclude_docs: |
+  *.py
+  __pycache__/
+
+theme:
+  name: material
+  font: false
+  palette:
+    primary: blue grey
+    accent: blue
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - search.highlight
+    - toc.integrate # leaves the page wide enough for a printed summary
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - tables
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search:
+      separator: '[\s\-,:!=\[\]()"`/|~]+|\.(?!\d)'
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options:
+              warn_missing_types: false
+              warn_unknown_params: false # the predicting methods share their keywords
+            heading_level: 3
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Getting started: index.md
+  - Coming from brms: from-brms.md
+  - Models:
+      - Formulas: formulas.md
+      - Priors: priors.md
+      - Factors: factors.md
+      - Families: families.md
+      - Multilevel models: multilevel.md
+      - Splines and smooths: splines.md
+      - Non-linear and growth models: nonlinear.md
+  - After the fit:
+      - Sampling and diagnostics: diagnostics.md
+      - Prediction and plots: prediction.md
+      - Comparing models: comparing.md
+      - Saving fits: saving.md
+  - Recipes:
+      - Overview: recipes/index.md
+      - Chapter 7: recipes/chapter-7.md
+      - Chapter 8: recipes/chapter-8.md
+      - Chapter 8, section by section: recipes/chapter-8-text.md
+      - Chapter 9: recipes/chapter-9.md
+      - Homework: recipes/homework.md
+  - Reference:
+      - Tables and limits: tables.md
+      - Data and credits: data.md
+      - "API: fitting": api.md
+      - "API: results": api-results.md
+      - "API: plots": api-plots.md
+  - Inside:
+      - Architecture: architecture.md
+      - Performance: performance.md
+      - Calibration: calibration.md
