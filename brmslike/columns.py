@@ -1,5 +1,6 @@
 """Helpers that prepare columns before a fit: standardising, and the book's B-spline basis."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ def unstandardize(z: Any, like: Any) -> Any:
 def _rescale(x: Any, like: Any, *, forward: bool) -> Any:
     if isinstance(x, pd.DataFrame):
         result = x.copy()
+        if not x.columns.is_unique:
+            raise BrmslikeError("the table has several columns of one name. Rename or drop all but one.")
         for name in x.select_dtypes("number", exclude="timedelta"):
             if isinstance(like, pd.DataFrame) and name not in like:
                 raise BrmslikeError(f"like has no column {name!r}.")
@@ -51,6 +54,8 @@ def _rescale(x: Any, like: Any, *, forward: bool) -> Any:
             raise BrmslikeError("like is a table, so x must be a table, or a Series named as one of its columns.")
         like = like[x.name]
     known = _numbers(like)
+    if np.squeeze(known).ndim > 1:
+        raise BrmslikeError("several columns would share one mean and sd. Pass them as a DataFrame.")
     known = known[~np.isnan(known)]
     if len(known) < 2 or not np.isfinite(known).all() or np.ptp(known) == 0:
         raise BrmslikeError(f"{_called(like)} cannot be standardised: that needs finite values that vary.")
@@ -64,12 +69,10 @@ def _called(x: Any) -> str:
 
 
 def _numbers(x: Any) -> np.ndarray:
-    is_series = isinstance(x, pd.Series)
-    if (x.dtype if is_series else np.asarray(x).dtype).kind in "biufO":
-        try:
-            return x.to_numpy(float, na_value=np.nan) if is_series else np.asarray(x, dtype=float)
-        except (TypeError, ValueError):
-            pass
+    with suppress(TypeError, ValueError):
+        values = x if isinstance(x, pd.Series) else np.asarray(x)
+        if values.dtype.kind in "biuf" or values.dtype == object:
+            return x.to_numpy(float, na_value=np.nan) if isinstance(x, pd.Series) else values.astype(float)
     raise BrmslikeError(f"{_called(x)} does not hold numbers.")
 
 
@@ -89,7 +92,7 @@ def bspline_basis(x: Any, knots: int, degree: int = 3, like: Any = None) -> pd.D
     (100, 7)
     """
     values, training = _numbers(x), _numbers(x if like is None else like)
-    if values.ndim != 1 or not (np.isfinite(values).all() and np.isfinite(training).all()):
+    if not all(column.ndim == 1 and column.size and np.isfinite(column).all() for column in (values, training)):
         raise BrmslikeError("bspline_basis() takes one column of finite numbers. Drop missing values first.")
     matrix = BSpline.on_quantiles(training, knots, degree).matrix(values)
     return pd.DataFrame(matrix, pd.Index(values, name=getattr(x, "name", None)), range(1, matrix.shape[1] + 1))

@@ -17,7 +17,7 @@ from brmslike.design.scope import Scope
 from brmslike.design.size import check_size
 from brmslike.design.values import Factor, Matrix, is_boolean
 from brmslike.formula.algebra import Term, in_order_of_appearance, term_label
-from brmslike.formula.syntax import Call, Name, Node, is_call
+from brmslike.formula.syntax import Call, Chain, Name, Node, is_call
 
 _MOST_ORDERED_LEVELS = 95  # as in R
 
@@ -69,8 +69,8 @@ def code_terms(
             with np.errstate(all="ignore"):
                 for part, i in choice:
                     column *= part.column(i)
-            if len(parts) > 1 and not (is_finite := np.isfinite(column)).all():
-                raise term[0].error(f"{owner} overflows in {scope.rows(~is_finite)}. Rescale its columns.")
+            if len(parts) > 1:
+                scope.checked(Chain(term, (":",) * (len(term) - 1), place=term[0].place), column)
             labels.append(":".join(part.labels[i] for part, i in choice))
             owners.append(owner)
     return list(map(Column, made_distinct(map(brms_name, labels)), made_distinct(labels, " #"), owners)), matrix

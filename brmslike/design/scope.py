@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from brmslike import limits
 from brmslike.design.columns import missing_in, read_column, warn_of_near_duplicates
 from brmslike.design.expressions import evaluate
 from brmslike.design.table import name_rows, require_column
@@ -92,9 +93,11 @@ class Scope:
         return self.checked(node, np.broadcast_to(self.operand(node), self.size), allow_infinite=allow_infinite)
 
     def checked(self, node: Node, values: np.ndarray, *, allow_infinite: bool = False) -> np.ndarray:
-        bad = np.isnan(values) if allow_infinite else ~np.isfinite(values)
+        bad = np.isnan(values) if allow_infinite else ~(np.abs(values) <= limits.MAGNITUDE)
         if bad.any():
-            state = "not defined (NaN)" if np.isnan(values).any() else "infinite"
+            state = "infinite" if np.isinf(values).any() else f"past the limit of {limits.MAGNITUDE:g} in size"
+            if np.isnan(values).any():
+                state, bad = "not defined (NaN)", np.isnan(values)
             rows = self.rows(bad.reshape(self.size, -1).any(axis=1))
             raise node.error(f"{node} is {state} in {rows}. Drop or mend these rows, or change the term.")
         return values

@@ -61,8 +61,8 @@ def _why_absent(table: pd.DataFrame, name: str) -> str:
             if separator in header and name in [part.strip('" ') for part in header.split(separator)]:
                 return f" Its header is joined by {word}: read the file with sep={separator!r}."
     top = table.head(10)  # under a title, pandas takes the first columns for an index
-    cells = [*top.to_numpy(object).ravel(), *top.index.to_frame(allow_duplicates=True).to_numpy(object).ravel()]
-    cells = [cell for cell in cells if isinstance(cell, str)]
+    labels = [part for label in top.index for part in (label if isinstance(label, tuple) else [label])]
+    cells = [cell for cell in (*top.to_numpy(object).ravel(), *labels) if isinstance(cell, str)]
     if any(name in cell.split(separator) for cell in cells for separator in _SEPARATORS):
         return " That name stands in one of the first rows: read the file with skiprows= to pass over its title."
     return suggestion(name, table.columns)

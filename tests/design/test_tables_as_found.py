@@ -40,7 +40,7 @@ INDEXES = {
     "repeated": [7] * SIZE,
     "text": [f"r{i}" for i in range(SIZE)],
     "dates": pd.date_range("2020-01-01", periods=SIZE),
-    "two levels": pd.MultiIndex.from_product([range(SIZE // 2), "ab"]),
+    "two levels": pd.MultiIndex.from_product([range(SIZE // 2), ["a", "b"]]),
     "named as a column": pd.Index(range(SIZE, 0, -1), name="x"),
 }
 FORMS = {

@@ -25,7 +25,7 @@ REFUSED = [
     ("y ~ scale(0 * x + 0.1)", "is constant, so it cannot be scaled"),
     ("y ~ cut(x, c(3, 4))", "no level for rows .* Widen"),
     ("y ~ index(interaction(f, factor(g, levels = 'g1')))", "no level for rows"),
-    ("y ~ I(1e200 * x):I(1e200 * z)", "overflows in rows"),
+    ("y ~ I(1e90 * x):I(1e90 * z)", "past the limit of 1e.100 in size in rows"),
     ("y ~ s(count, k = 40)", "distinct"),
     (bf("y ~ x", "sgima ~ x"), "no parameter 'sgima'.*Did you mean 'sigma'"),
     (bf("y ~ x", sigma=-1), "outside its range"),
