@@ -17,6 +17,7 @@ from brmslike.errors import BrmslikeError, listing
 from brmslike.formula.syntax import Call, Name, Node
 
 _CONSTANTS = {"pi": math.pi, "T": True, "F": False}  # columns of these names win
+_NO_COLUMNS = pd.DataFrame(index=[0])  # for expressions that are constants
 _KINDS_OF_OPTION: dict[type, str] = {float: "a number", bool: "TRUE or FALSE", str: "text in quotes"}
 
 type Memory = dict[str, Any]  # plain data only: it is written to saved fits
@@ -30,7 +31,7 @@ class Scope:
     """
 
     def __init__(self, table: pd.DataFrame | None = None, memory: Memory | None = None) -> None:
-        self.table = pd.DataFrame(index=[0]) if table is None else table
+        self.table = _NO_COLUMNS if table is None else table
         self.memory: Memory = {} if memory is None else memory
         self.size = len(self.table)
         self._columns: dict[str, np.ndarray | Factor] = {}

@@ -14,8 +14,10 @@ _ROUNDING = 1e-6
 
 def check_stray_rows(table: pd.DataFrame, used: list[str]) -> None:
     _refuse_repeated_header(table, used)
+    columns = (table[name] for name in used)
+    numeric = {str(c.name): c.to_numpy(float, na_value=np.nan) for c in columns if c.dtype.kind in "iuf"}
     for position in (-1, 0):
-        _check_totals(table, used, position)
+        _check_totals(table, numeric, position)
 
 
 def _refuse_repeated_header(table: pd.DataFrame, used: list[str]) -> None:
@@ -31,10 +33,9 @@ def _refuse_repeated_header(table: pd.DataFrame, used: list[str]) -> None:
         )
 
 
-def _check_totals(table: pd.DataFrame, used: list[str], position: int) -> None:
+def _check_totals(table: pd.DataFrame, numeric: dict[str, np.ndarray], position: int) -> None:
     """Certain where the row is also labelled a total; otherwise it takes two columns, and may be chance."""
-    numeric = [name for name in used if table[name].dtype.kind in "iuf"]
-    summed = [name for name in numeric if _is_sum_of_the_rest(table[name], position)]
+    summed = [name for name, values in numeric.items() if _is_sum_of_the_rest(values, position)]
     if not summed:
         return
     label = table.index[position]
@@ -45,8 +46,7 @@ def _check_totals(table: pd.DataFrame, used: list[str], position: int) -> None:
         warn(f"{finding}. If it is a row of totals, drop it before fitting.")
 
 
-def _is_sum_of_the_rest(column: pd.Series, position: int) -> bool:
-    values = column.to_numpy(float, na_value=np.nan)
+def _is_sum_of_the_rest(values: np.ndarray, position: int) -> bool:
     total, rest = values[position], values[1:] if position == 0 else values[:-1]
     with np.errstate(all="ignore"):
         is_sum = abs(np.nansum(rest) - total) < _ROUNDING * abs(total)

@@ -43,6 +43,8 @@ class Factor:
     def with_levels(self, levels: Iterable[str]) -> "Factor":
         """Recode on other levels, with repeats merged; a value that is not among them gets -1."""
         levels = tuple(dict.fromkeys(levels))
+        if levels == self.levels:
+            return self
         position = {level: i for i, level in enumerate(levels)}
         recode = np.array([position.get(level, -1) for level in self.levels] + [-1])
         return replace(self, codes=recode[self.codes], levels=levels)

@@ -62,7 +62,7 @@ def _factors(term: str) -> tuple[str, ...]:
 
 
 class _Choice(NamedTuple):
-    text: str
+    prior: Prior
     density: Density
     source: str
 
@@ -84,12 +84,14 @@ class Assignment:
                 for slot in self._slots_of(prior):
                     self._matches.setdefault(slot, []).append((prior, source))
         self._choices = {slot: _choose(slot, self._matches.get(slot, [])) for slot in slots}
+        for slot, choice in self._choices.items():
+            _check(slot, choice.prior, choice.density)
 
     def __getitem__(self, slot: Slot) -> Density:
         return self._choices[slot].density
 
     def text(self, slot: Slot) -> str:
-        return self._choices[slot].text
+        return self._choices[slot].prior.text
 
     def _slots_of(self, prior: Prior) -> list[Slot]:
         candidates = self.slots
@@ -125,9 +127,9 @@ class Assignment:
                 key = (level.class_, level.coef, level.group, level.dpar, level.nlpar)
                 if key not in rows:
                     found = matches if level is slot else [m for m in matches if level.is_addressed_by(m[0])]
-                    text, density, source = _choose(level, found)
+                    prior, density, source = _choose(level, found)
                     lb, ub = (bound if math.isfinite(bound) else np.nan for bound in (density.lb, density.ub))
-                    rows[key] = (text, *key, lb, ub, source)
+                    rows[key] = (prior.text, *key, lb, ub, source)
         columns = ["prior", "class", "coef", "group", "dpar", "nlpar", "lb", "ub", "source"]
         in_order = sorted(rows, key=lambda key: (key[3], key[4], brms_name(key[0]).casefold()))
         return pd.DataFrame([rows[key] for key in in_order], columns=columns)
@@ -146,13 +148,12 @@ def _choose(slot: Slot, matches: list[tuple[Prior, str]]) -> _Choice:
     lb = next((p.lb for p, _ in matches if p.lb is not None), -math.inf)
     ub = next((p.ub for p, _ in matches if p.ub is not None), math.inf)
     density = read_density(winner.text).bounded(lb, ub).bounded(slot.lb, slot.ub)
-    _check(slot, winner, density, has_bounds=math.isfinite(lb) or math.isfinite(ub))
 
     if any((prior.coef or prior.term) and origin == "user" for prior, origin in matches):
         source = "user"  # its bounds at least
     elif not _is_own(slot, winner):
         source = "(vectorized)"
-    return _Choice(winner.text, density, source)
+    return _Choice(winner, density, source)
 
 
 def _is_own(slot: Slot, prior: Prior) -> bool:
@@ -162,11 +163,11 @@ def _is_own(slot: Slot, prior: Prior) -> bool:
     return bool(prior.group) == bool(slot.group)
 
 
-def _check(slot: Slot, prior: Prior, density: Density, *, has_bounds: bool) -> None:
+def _check(slot: Slot, prior: Prior, density: Density) -> None:
     where = f"{prior.text} for {slot.address()}"
     if density.name not in slot.accepts:
         raise BrmslikeError(f"{where} is not supported. That parameter takes {listing(sorted(slot.accepts), 20)}.")
-    if has_bounds and density.name not in UNIVARIATE:
+    if density.name not in UNIVARIATE and (math.isfinite(density.lb) or math.isfinite(density.ub)):
         raise BrmslikeError(f"{where} cannot have bounds.")
     if density.name == "horseshoe" and any(_specificity(prior)):
         raise BrmslikeError("horseshoe() is for a whole class: leave out coef= and term=.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from brmslike import limits
 from brmslike.design.scope import Scope, columns_of
 from brmslike.errors import suggestion
 from brmslike.formula.parser import parse
@@ -73,7 +74,7 @@ class Density:
         return np.clip(self._scipy(inverse, ends[0] + share * (ends[1] - ends[0])), self.lb, self.ub)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2 * limits.COLUMNS)
 def read_density(text: str) -> Density:
     """Parse Stan's notation, such as "normal(0, 0.5)"."""
     if text in (FLAT, "flat"):
@@ -97,7 +98,9 @@ def read_density(text: str) -> Density:
             return _horseshoe(call)
     if call.function not in DISTRIBUTIONS:
         known = [*DISTRIBUTIONS, "constant", "horseshoe", "lkj", "dirichlet"]
-        offer = f" These are: {', '.join(known)}." if call.function in _UNSUPPORTED else suggestion(call.function, known)
+        offer = (
+            f" These are: {', '.join(known)}." if call.function in _UNSUPPORTED else suggestion(call.function, known)
+        )
         raise call.error(f"the prior {call.function}() is not supported.{offer}")
     distribution = DISTRIBUTIONS[call.function]
     arguments = _numbers(call, distribution.parameters, distribution.positive)

@@ -7,7 +7,10 @@ import pytest
 from brmslike import BrmslikeError, BrmslikeWarning, bf, design_matrix, fit, get_prior, load, prior
 
 COLUMNS = {
-    "nested term keeps the rest": ("x + g %in% flag + z", "Intercept x z gu:flagFALSE gv:flagFALSE gu:flagTRUE gv:flagTRUE"),
+    "nested term keeps the rest": (
+        "x + g %in% flag + z",
+        "Intercept x z gu:flagFALSE gv:flagFALSE gu:flagTRUE gv:flagTRUE",
+    ),
     "interaction removed in either order": ("x*z - z:x", "Intercept x z"),
     "one interaction in two orders": ("x:z + z:x", "Intercept x:z"),
     "declared order of a Categorical": ("f", "Intercept fa fb"),
@@ -147,7 +150,8 @@ def test_pitfall_new_rows_are_coded_as_in_training(terms, table):
 
 
 @pytest.mark.parametrize(
-    "terms", ["o", "x:o", "index(o)", "as.numeric(o)", 'I(o > "mid")', 'I(o == "mid")', 'I(o %in% "mid")', "interaction(o, g)"]
+    "terms",
+    ["o", "x:o", "index(o)", "as.numeric(o)", 'I(o > "mid")', 'I(o == "mid")', 'I(o %in% "mid")', "interaction(o, g)"],
 )
 def test_pitfall_unseen_level_is_named(terms, table):
     model = fit(f"y ~ {terms}", table, prior=prior("normal(0, 1)"), iter=40, seed=1)

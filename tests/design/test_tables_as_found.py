@@ -58,7 +58,9 @@ FORMS = {
     "arrow": pa.Table.from_pandas,
     "dict of lists": lambda t: t.to_dict("list"),
     "dict of arrays": lambda t: {name: t[name].to_numpy() for name in t},
-    "odd unused columns": lambda t: pd.concat([t, pd.DataFrame([[[1], None, 1j]] * SIZE, columns=[0, "d", "d"])], axis=1),
+    "odd unused columns": lambda t: pd.concat(
+        [t, pd.DataFrame([[[1], None, 1j]] * SIZE, columns=[0, "d", "d"])], axis=1
+    ),
 }
 
 
@@ -92,7 +94,9 @@ def test_callers_table_is_never_changed():
     assert model.data.y.iloc[0] == before.y.iloc[0]
 
 
-@pytest.mark.parametrize("as_data", [lambda a: pd.DataFrame(a, columns=["y", "x"], copy=False), lambda a: {"y": a[:, 0], "x": a[:, 1]}])
+@pytest.mark.parametrize(
+    "as_data", [lambda a: pd.DataFrame(a, columns=["y", "x"], copy=False), lambda a: {"y": a[:, 0], "x": a[:, 1]}]
+)
 def test_later_changes_do_not_reach_a_fit(as_data):
     values = CLEAN[["y", "x"]].to_numpy(copy=True)
     model = fit("y ~ x", as_data(values), iter=40, seed=1)
@@ -156,7 +160,9 @@ def test_ambiguous_values_may_be_declared_levels_or_groups(kind):
 
 
 def test_levels_that_differ_in_case_or_spaces_warn():
-    with pytest.warns(BrmslikeWarning, match="'v' has levels that differ only in case or spaces.*'male', 'Male', 'male '"):
+    with pytest.warns(
+        BrmslikeWarning, match="'v' has levels that differ only in case or spaces.*'male', 'Male', 'male '"
+    ):
         assert design_matrix("~ v", {"v": ["male", "Male", "male ", "female"]}).shape[1] == 4
 
 

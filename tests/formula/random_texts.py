@@ -34,7 +34,16 @@ FRAMES = """s({},k={}) s(x,by={}) s({},{},k=5) s(z,bs="cr",k={}) gp({},k={}) gp(
 ({}||f/g) (1|gr({},cor={})) poly({},{}) poly(z,2,raw={}) cut({},{}) cut(z,2,labels={}) factor({},levels={}) relevel({},{})
 factor({},labels={}) ifelse({},{},{}) scale({},{},{}) bs({},knots={}) ns({},Boundary.knots={}) bs(z,df={},degree={})
 bspline({},{}) quantile({},{}) C({},sum) interaction({},{}) indicator({},{}) round({},{}) I({}%in%{}) I({}>{})""".split()  # noqa: SIM905
-ADDITIONS = ["trials({})", "weights({})", "weights({}, TRUE)", "se({})", "cens({})", "cens(2, {})", "trunc({})", "trunc(ub = {})"]
+ADDITIONS = [
+    "trials({})",
+    "weights({})",
+    "weights({}, TRUE)",
+    "se({})",
+    "cens({})",
+    "cens(2, {})",
+    "trunc({})",
+    "trunc(ub = {})",
+]
 NOISE = [*"()~,=`'\"\\|+:^.$[{#;\n\0é²٣ ", "::", "\ud800", "lambda: 0"]
 
 
@@ -66,7 +75,9 @@ class Texts:
         name = self.pick(["gaussian"] * 20 + sorted(FAMILIES))
         kind = FAMILIES[name].response
         left = self.expression() if self.random.random() < 0.1 else {"number": "y", "binary": "flag"}.get(kind, "k")
-        additions = ["trials(9)"] * (kind == "trials") + [self.filled(self.pick(ADDITIONS), 1)] * self.pick([0, 0, 0, 1])
+        additions = ["trials(9)"] * (kind == "trials") + [self.filled(self.pick(ADDITIONS), 1)] * self.pick(
+            [0, 0, 0, 1]
+        )
         left += " | " + " + ".join(additions) if additions else ""
         side, form = self.side(), self.random.random()
         if form < 0.1:

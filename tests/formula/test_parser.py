@@ -54,7 +54,14 @@ def test_arithmetic_has_the_precedence_of_python(text):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("2 * 7 %% 4", 6), ("-7 %/% 2", -4), ("!1 == 2", True), ("1 | 0 & 0", True), ("-1:1", [-1, 0, 1]), ("1:2^2", [1, 2, 3, 4])],
+    [
+        ("2 * 7 %% 4", 6),
+        ("-7 %/% 2", -4),
+        ("!1 == 2", True),
+        ("1 | 0 & 0", True),
+        ("-1:1", [-1, 0, 1]),
+        ("1:2^2", [1, 2, 3, 4]),
+    ],
 )
 def test_operators_that_python_lacks_bind_as_in_r(text, expected):
     assert Scope().constant(parse(text)) == expected
@@ -62,7 +69,14 @@ def test_operators_that_python_lacks_bind_as_in_r(text, expected):
 
 @pytest.mark.parametrize(
     ("value", "text"),
-    [(1e5, "1e+05"), (123456, "123456"), (1e-4, "1e-04"), (0.00012, "0.00012"), (1 / 3, "0.333333333333333"), (-0.0, "0")],
+    [
+        (1e5, "1e+05"),
+        (123456, "123456"),
+        (1e-4, "1e-04"),
+        (0.00012, "0.00012"),
+        (1 / 3, "0.333333333333333"),
+        (-0.0, "0"),
+    ],
 )
 def test_numbers_print_as_in_r(value, text):
     assert format_number(value) == text
@@ -105,7 +119,12 @@ def test_broken_text_is_refused(texts, message):
 
 @pytest.mark.parametrize(
     ("keywords", "message"),
-    [({"nu": "2"}, "finite number"), ({"center": False}, r"0 \+ Intercept"), ({"nl": 1}, "True or False"), ({"sigma": 1}, "Keep one")],
+    [
+        ({"nu": "2"}, "finite number"),
+        ({"center": False}, r"0 \+ Intercept"),
+        ({"nl": 1}, "True or False"),
+        ({"sigma": 1}, "Keep one"),
+    ],
 )
 def test_bad_keywords_of_bf_are_refused(keywords, message):
     with pytest.raises(BrmslikeError, match=message):

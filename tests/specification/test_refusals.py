@@ -96,7 +96,9 @@ OUTSIDE = {
     **dict.fromkeys(["lognormal", "gamma", "exponential", "weibull"], (1, [0, -1])),
     **dict.fromkeys(["hurdle_gamma", "hurdle_lognormal"], (0, [-0.1])),
     **dict.fromkeys(["binomial", "beta_binomial", "zero_inflated_binomial"], (3, [4, -1, 0.5])),
-    **{kind + name: (0, [-1, 0.5]) for kind in ("", "zero_inflated_", "hurdle_") for name in ("poisson", "negbinomial")},
+    **{
+        kind + name: (0, [-1, 0.5]) for kind in ("", "zero_inflated_", "hurdle_") for name in ("poisson", "negbinomial")
+    },
     **dict.fromkeys(["cumulative", "sratio"], (2, [0, 1.5])),
     **dict.fromkeys(["gaussian", "student", "skew_normal", "exgaussian"], (-1, [np.inf])),
 }

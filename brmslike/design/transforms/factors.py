@@ -32,7 +32,9 @@ def _factor(scope: Scope, call: Call) -> Value:
     ordered = scope.option(arguments, "ordered", bool, factor.ordered or call.function.endswith("ordered"))
     if (levels := scope.option(arguments, "levels", list)) is not None:
         factor = replace(factor, computed=False).with_levels(map(label_of, levels))
-    elif "labels" in arguments or (ordered and not factor.ordered):  # both go by position, which new rows must not shift
+    elif "labels" in arguments or (
+        ordered and not factor.ordered
+    ):  # both go by position, which new rows must not shift
         factor = scope.on_training_levels(arguments["x"], factor)
     return _relabelled(scope, arguments, replace(factor, ordered=ordered))
 
