@@ -19,6 +19,9 @@ theme:
     - search.highlight
     - toc.integrate # leaves the page wide enough for a printed summary
 
+extra_css:
+  - figures/site.css
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -26,7 +29,8 @@ validation:
 
 markdown_extensions:
   - tables
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -41,7 +45,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
-            docstring_section_style: list
+            docstring_section_style: spacy
             docstring_options:
               warn_missing_types: false
               warn_unknown_params: false # the predicting methods share their keywords

@@ -77,7 +77,7 @@ def test_page_lists_every_name(page, names):
 
 def test_every_limit_is_stated():
     values = {f"{value:,}" for name, value in vars(limits).items() if name.isupper()}
-    assert values - set(re.findall(r"\| ([\d,]+) ", text_of(DOCS / "tables.md"))) == set()
+    assert values - set(re.findall(r"\| ([\d,e+]+) ", text_of(DOCS / "tables.md"))) == set()
 
 
 def test_api_pages_have_every_public_name():
