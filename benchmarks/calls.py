@@ -94,7 +94,7 @@ def main() -> None:
         row(
             name,
             [timed(lambda table=table: bl.fit(formula, table, family, seed=1, progress=False))[0] for table in data],
-        )  # noqa: B023
+        )
 
 
 if __name__ == "__main__":

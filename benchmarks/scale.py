@@ -40,7 +40,6 @@ def gradients() -> str:
     from brmslike.sampling.kernel import Target
     from brmslike.sampling.nuts import Nuts
     from brmslike.sampling.settings import Settings
-    from brmslike.sampling.threads import one_blas_thread
     from brmslike.specification.specification import ModelCall, Specification, as_formula
 
     lines = []
@@ -48,8 +47,7 @@ def gradients() -> str:
         spec = Specification(ModelCall(as_formula("y ~ x + (1 | g)")), tables.grouped(groups, each))
         nuts = Nuts(spec, (), Settings())
         target = Target(nuts.kernel, spec.inputs, nuts.space.sizes, nuts.coordinates.change)
-        with one_blas_thread():
-            seconds = np.median([timed(target, np.zeros(target.size))[0] for _ in range(50)])
+        seconds = np.median([timed(target, np.zeros(target.size))[0] for _ in range(50)])
         size = sum(array.nbytes for array in target.arrays) / 1e6
         lines.append(f"{groups * each:,} rows, {groups:,} groups: {1000 * seconds:.2f} ms a gradient, on {size:.0f} MB")
     return "\n".join(lines)

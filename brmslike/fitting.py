@@ -23,7 +23,7 @@ from brmslike.results.draws import names_of
 from brmslike.results.fit import Fit, load, sampled
 from brmslike.results.storage import FilePath
 from brmslike.sampling.settings import Settings, seed_sequence
-from brmslike.specification.predictors import other_columns, read_side
+from brmslike.specification.sides import other_columns, read_side
 from brmslike.specification.specification import ModelCall, Specification, Template, as_formula
 
 
@@ -45,6 +45,7 @@ def fit(
     algorithm: str = "auto",
     file: FilePath | None = None,
     progress: bool | None = None,
+    **unsupported: Any,
 ) -> Fit:
     """Fit a Bayesian regression model, as brms's `brm` does.
 
@@ -77,6 +78,8 @@ def fit(
         Save the fit there. If the file holds a fit of the same model, data and settings, return that instead.
     progress
         Show a bar at once (True) or never (False). By default it shows once a fit has taken two seconds.
+    **unsupported
+        Any other argument of `brm`, such as `thin`, is refused by name.
 
     Examples
     --------
@@ -85,6 +88,7 @@ def fit(
     ['Intercept', 'water', 'shade']
     """
     settings = Settings(chains, iter, warmup, seed, init, control, sample_prior, algorithm, cores, progress)
+    settings.refuse(unsupported)
     spec = _specify(ModelCall(as_formula(formula), family, link, as_priors(prior)), data)
     if file is None:
         return sampled(spec, settings)
@@ -219,7 +223,7 @@ def design_matrix(formula: str | Formula, data: Any) -> pd.DataFrame:
         raise BrmslikeError("a non-linear formula has no design matrix. Pass the formula of one of its parameters.")
     side = read_side(parsed.right, other_columns(parsed, table), centre=False)
     names = [name for node in (parsed.response, *side.expressions()) for name in columns_of(node, table)]
-    for name in names:
+    for name in names + side.removed:
         require_column(table, name)
     scope = Scope(table[complete_rows(table, dict.fromkeys(name.name for name in names))])
     columns, matrix = side.layout.code(scope, ones=bool(side.layout.intercept))

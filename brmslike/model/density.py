@@ -2,19 +2,24 @@
 
 import hashlib
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_remove_check_parameter
 from pytensor.graph import FunctionGraph, clone_replace
 from pytensor.graph.basic import Constant
-from pytensor.graph.rewriting.basic import MergeOptimizer, in2out
+from pytensor.graph.rewriting.basic import MergeOptimizer, in2out, node_rewriter
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.printing import debugprint
+from pytensor.tensor.elemwise import DimShuffle
+from pytensor.tensor.math import Dot
 
 from brmslike.lazy import Tensor
 from brmslike.model.functions import ModelFunctions
 from brmslike.model.interpreter import Interpreter
+from brmslike.model.loop_op import LoopOp
+from brmslike.terms.plan import Loop
 
 
 class LogDensity:
@@ -31,6 +36,7 @@ class LogDensity:
         # PyMC's checks of parameters can go: priors are checked beforehand, and links keep the rest in range.
         graph = FunctionGraph(outputs=[total], copy_inputs=False)
         in2out(local_remove_check_parameter).rewrite(graph)
+        in2out(_product_as_loop).rewrite(graph)
         MergeOptimizer().rewrite(graph)
         (value,) = graph.outputs
         self.free: dict[str, Tensor] = functions.free
@@ -38,8 +44,9 @@ class LogDensity:
         self.arrays: list[Tensor] = [variable.type() for variable in fixed]
         self.value = clone_replace(value, dict(zip(fixed, self.arrays, strict=True)))
         self._prepare = Interpreter(shared, fixed)
-        # Products with a tall design matrix are quickest column by column.
-        self.by_column = [any(v is shared[key] for key in shared if key.endswith(("_X", "_Z"))) for v in fixed]
+        # The loops over design matrices go column by column.
+        matrices = [variable for key, variable in shared.items() if key.endswith(("_X", "_Z", "_map"))]
+        self.by_column = [variable in matrices for variable in fixed]
 
     def prepare(self, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         found = zip(self._prepare(inputs), self.arrays, self.by_column, strict=True)
@@ -67,3 +74,37 @@ def _data_only(value: Tensor, data: set[Tensor], free: set[Tensor]) -> list[Tens
         elif data.intersection(node.inputs):
             data.update(node.outputs)
     return list(found)
+
+
+@node_rewriter([DimShuffle])
+def _product_as_loop(graph: FunctionGraph, node: Any) -> list[Tensor] | None:
+    """PyTensor takes a matrix times a vector for a product of two matrices, which is several times slower."""
+    product = node.inputs[0].owner
+    if node.op.new_order != (0,) or not (product and isinstance(getattr(product.op, "core_op", product.op), Dot)):
+        return None
+    matrix, column = product.inputs
+    return [LoopOp(_PRODUCT)(column.dimshuffle(0), matrix)]
+
+
+def _product(draws: tuple[int, ...], coefficients: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray]:
+    sums = np.zeros(len(matrix))
+    for j in range(len(coefficients)):
+        coefficient = coefficients[j]
+        for i in range(len(matrix)):
+            sums[i] += matrix[i, j] * coefficient
+    return (sums,)
+
+
+def _product_gradient(
+    draws: tuple[int, ...], coefficients: np.ndarray, matrix: np.ndarray, sums: np.ndarray, by_sums: np.ndarray
+) -> tuple[np.ndarray]:
+    by_coefficients = np.empty(coefficients.shape)
+    for j in range(len(coefficients)):
+        total = 0.0
+        for i in range(len(matrix)):
+            total += matrix[i, j] * by_sums[i]
+        by_coefficients[j] = total
+    return (by_coefficients,)
+
+
+_PRODUCT = Loop(_product, _product_gradient, (1,))

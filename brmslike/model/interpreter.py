@@ -74,7 +74,7 @@ def _operation(node: Any) -> Callable[[list[Any]], Sequence[Any]]:
         function = _BY_ARRAY.get(type(op.scalar_op)) or import_func_from_string(op.scalar_op.nfunc_spec[0])
         dtype = node.outputs[0].dtype
         return lambda arguments: [np.asarray(function(*arguments), dtype=dtype)]
-    if isinstance(op, CheckAndRaise | TypeCastingOp):
+    if isinstance(getattr(op, "core_op", op), CheckAndRaise | TypeCastingOp):
         return lambda arguments: arguments[:1]
     if isinstance(op, Blockwise) and isinstance(op.core_op, LoopOp):
         return op.core_op.for_draws

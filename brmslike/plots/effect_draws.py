@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from brmslike.design.values import label_of
 from brmslike.errors import BrmslikeError, listing, suggestion
 from brmslike.tidy.arguments import Names, as_list, check_choice
 from brmslike.tidy.grid import data_grid, is_continuous, span
@@ -38,12 +39,14 @@ class Effect:
             observed = fit.observed()
             if fit.trials_column is not None:
                 trials = fit.data[fit.trials_column].to_numpy(dtype=float)
-                shown = self.values.get(fit.trials_column, [1])
-                observed = observed / np.where(trials > 0, trials, np.nan) * (shown[0] if len(shown) == 1 else trials)
+                counts = self.values.get(fit.trials_column, [1])
+                observed = observed / np.where(trials > 0, trials, np.nan) * (counts[0] if len(counts) == 1 else trials)
             table = fit.data.assign(**{".observed": observed})
             for name in self.values:  # a level that the plot leaves out takes its rows with it
                 if not is_continuous(_owner(fits, name), name):
-                    table = table[table[name].isin(self.values[name])]
+                    shown = {label_of(level): level for level in self.values[name]}  # 308 may be spelt "308"
+                    labels = table[name].astype(object).map(label_of)
+                    table = table.assign(**{name: labels.map(shown)})[labels.isin(shown)]
             tables[key] = table
         return _join(tables)
 
@@ -69,7 +72,10 @@ class Prediction:
         return bool(fit.categories) and self.method == "epred" and not (self.dpar or self.nlpar)
 
     def is_of_response(self, fit: Fit) -> bool:
-        return self.method != "linpred" and not (self.dpar or self.nlpar or self.gives_categories(fit))
+        is_linked = fit.specification.link != "identity" or fit.family.log_scale or fit.trials_column is not None
+        return not (self.method == "linpred" and is_linked) and not (
+            self.dpar or self.nlpar or self.gives_categories(fit)
+        )
 
     def axis_name(self, fit: Fit) -> str:
         if self.is_of_response(fit):

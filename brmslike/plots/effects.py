@@ -45,6 +45,7 @@ def conditional_effects(
     seed: int | None = None,
     xlim: tuple[float, float] | None = None,
     ylim: tuple[float, float] | None = None,
+    share: str = "both",
     ncols: int | None = None,
     ax: Any = None,
     labels: LabelMap = None,
@@ -90,6 +91,8 @@ def conditional_effects(
         As in ``Fit.posterior_predict``.
     xlim, ylim : (float, float), optional
         The ranges to show. A numeric predictor is followed across the whole of `xlim`.
+    share : {"both", "x", "y", "none"}
+        Along a numeric predictor, which axes have one scale in all panels.
     ncols : int, optional
         The number of columns of panels.
     ax : Axes or array of Axes, optional
@@ -138,9 +141,8 @@ def conditional_effects(
             return plot_intervals(draws, effect.x, ".value", vertical=True, limits=ylim, **shared)
         if band is not None:
             shared |= {"band": prediction.of_new_responses().draws(fits, effect), "band_width": band}
-        return plot_ribbons(
-            draws, effect.x, ".value", spaghetti=spaghetti, annotate=annotate, xlim=xlim, ylim=ylim, **shared
-        )
+        shared |= {"spaghetti": spaghetti, "annotate": annotate, "xlim": xlim, "ylim": ylim, "share": share}
+        return plot_ribbons(draws, effect.x, ".value", **shared)
 
     if len(chosen) == 1:
         return draw(chosen[0], ax, title)

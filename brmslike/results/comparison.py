@@ -79,7 +79,8 @@ def _stacking(elpd: np.ndarray) -> np.ndarray:
     count = elpd.shape[1]
     options = {"ftol": 1e-15, "gtol": 1e-10}
     found = optimize.minimize(loss, np.full(count, 1 / count), jac=True, bounds=[(1e-12, 1)] * count, options=options)
-    return found.x / found.x.sum()
+    weights = np.where(found.x > 1e-12, found.x, 0)
+    return weights / weights.sum()
 
 
 def _criteria(fits: Mapping[str, Fit | Criterion], criterion: str) -> dict[str, Criterion]:

@@ -60,6 +60,8 @@ def _parse(text: str, spellings: Mapping[str, str]) -> Chain:
     node = parse(re.sub(pattern, rewrite, text))
     if not (isinstance(node, Chain) and is_chain(node, "<", ">", "<=", ">=", "==")):
         raise node.error('a hypothesis compares two sides with <, > or =, as in "x > 0".')
+    if not node.names():
+        raise node.error("this hypothesis names no parameter.")
     for name in node.names():
         if name.name not in spellings:
             raise name.error(f"the fit has no parameter {name.name!r}.{suggestion(name.name, spellings)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,4 +38,5 @@ def prior_sensitivity(fit: Fit) -> pd.DataFrame:
         "log_prior": by_chain({"total": log_prior(spec, draws).reshape(chains, -1)}),
         "log_likelihood": by_chain({"total": np.reshape(log_likelihood, (chains, -1))}),
     }
-    return arviz_stats.psense_summary(xarray.DataTree.from_dict(groups))
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's own use of xarray
+        return arviz_stats.psense_summary(xarray.DataTree.from_dict(groups))

@@ -8,7 +8,7 @@ from brmslike.errors import BrmslikeError
 from brmslike.formula.formula import Formula
 from brmslike.formula.update import update_formula
 from brmslike.priors.prior import Priors, as_priors
-from brmslike.specification.predictors import other_columns
+from brmslike.specification.sides import other_columns
 from brmslike.specification.specification import ModelCall, Specification, as_formula
 
 

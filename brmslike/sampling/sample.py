@@ -8,7 +8,6 @@ from brmslike import limits
 from brmslike.errors import BrmslikeError, listing
 from brmslike.sampling import exact
 from brmslike.sampling.settings import Settings, seed_sequence
-from brmslike.sampling.threads import one_blas_thread
 from brmslike.specification.identification import check_identified
 from brmslike.specification.linear import linear_parts
 from brmslike.specification.specification import Specification
@@ -50,8 +49,7 @@ def sample(spec: Specification, settings: Settings) -> Samples:
 
     from brmslike.sampling.nuts import Nuts
 
-    with one_blas_thread():
-        draws, statistics = Nuts(spec, parts.values(), settings).sample(keys, seeds)
+    draws, statistics = Nuts(spec, parts.values(), settings).sample(keys, seeds)
     return Samples("nuts", spec.with_derived(draws), statistics, prior if settings.sample_prior == "yes" else {})
 
 

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
@@ -45,11 +45,15 @@ class Settings:
         normalise("control", _checked_control(self.control))
         normalise("init", _checked_init(self.init, self.chains))
 
+    def refuse(self, names: Iterable[str]) -> None:
+        """Any of these that is not a setting."""
+        known = [field.name for field in fields(self)]
+        for name in (name for name in names if name not in known):
+            raise BrmslikeError(f"the setting {name!r} is not supported.{suggestion(name, known)}")
+
     def updated(self, **changes: Any) -> "Settings":
         """A new `iter` brings its own default warmup."""
-        known = [field.name for field in fields(self)]
-        for name in changes.keys() - known:
-            raise BrmslikeError(f"the setting {name!r} is not supported.{suggestion(name, known)}")
+        self.refuse(changes)
         is_shared = isinstance(self.init, list) and all(values == self.init[0] for values in self.init)
         carried = {
             "warmup": None if "iter" in changes else self.warmup,

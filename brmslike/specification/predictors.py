@@ -13,10 +13,8 @@ from brmslike.families.links import LINKS
 from brmslike.formula.syntax import Name, format_number
 from brmslike.priors.defaults import SCALED_LINKS, ResponseScale
 from brmslike.specification.response import Response
-from brmslike.specification.sides import Side, Sides, other_columns, read_side
+from brmslike.specification.sides import Side, Sides
 from brmslike.terms.term import Predictor
-
-__all__ = ["Constant", "Parameters", "Sides", "other_columns", "read_side"]
 
 
 class Constant(NamedTuple):

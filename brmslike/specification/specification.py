@@ -19,8 +19,9 @@ from brmslike.formula.syntax import Name
 from brmslike.priors.assignment import Assignment, Slot
 from brmslike.priors.density import Density
 from brmslike.priors.prior import Prior
-from brmslike.specification.predictors import Constant, Parameters, Sides
+from brmslike.specification.predictors import Constant, Parameters
 from brmslike.specification.response import Response
+from brmslike.specification.sides import Sides
 from brmslike.specification.structure import LikelihoodForm, Structure, block_form, block_inputs, split_block
 from brmslike.terms import SPECIAL_KINDS
 from brmslike.terms.nonlinear import NonLinear

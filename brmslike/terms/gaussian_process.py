@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from brmslike.design.bases.gaussian_process import HilbertBasis, length_scale_prior
-from brmslike.design.matrix import check_size
 from brmslike.design.names import brms_name
 from brmslike.design.scope import Scope
+from brmslike.design.size import check_size
 from brmslike.formula.syntax import Call, Node, is_call
 from brmslike.lazy import Tensor, pt
 from brmslike.priors.assignment import Assignment

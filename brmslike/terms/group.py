@@ -163,7 +163,7 @@ class GroupEffects(SpecialTerm):
             plan.extend(correlation.plan(key, priors[self.cor_slot], group, names, labels))
 
         add_latent(plan, key, (self.count, len(self.levels)))
-        plan.inputs |= {f"{key}_map{i}": matrix for i, (_, matrix) in enumerate(self.absorbed)}
+        plan.inputs |= {f"{key}_{i}_map": matrix for i, (_, matrix) in enumerate(self.absorbed)}
         for number, ancestor in enumerate(self.ancestors):
             plan.inputs |= self._inherited(number, ancestor)
         blocks = tuple(block for block, _ in self.absorbed)
@@ -241,9 +241,9 @@ def _refuse_repeats(built: Sequence[GroupEffects]) -> None:
 
 def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], ancestors: tuple[str, ...], correlated: bool) -> Tensor:
     parts = [
-        graph.data(f"{key}_map{i}")[:, 0] * graph[block]
+        graph.data(f"{key}_{i}_map")[:, 0] * graph[block]
         if graph[block].ndim == 0
-        else linear_effect(graph, f"{key}_map{i}", block)
+        else linear_effect(graph, f"{key}_{i}_map", block)
         for i, block in enumerate(absorbed)
     ]
     for i, ancestor in enumerate(ancestors):
@@ -263,8 +263,9 @@ def _by_row(graph: Graph, key: str, index: str) -> Tensor:
 def _row_sums(draws: tuple[int, ...], effects: np.ndarray, varying: np.ndarray, index: np.ndarray) -> tuple[np.ndarray]:
     sums = np.zeros((len(index),) + draws)  # noqa: RUF005
     for k in range(len(effects)):
+        own, column = effects[k], varying[:, k]
         for row in range(len(index)):
-            sums[row] += effects[k, np.uint64(index[row])] * varying[row, k]  # unsigned: no test for a negative index
+            sums[row] += own[np.uint64(index[row])] * column[row]  # unsigned: no test for a negative index
     return (sums,)
 
 
@@ -276,10 +277,15 @@ def _row_sums_gradient(
     sums: np.ndarray,
     by_sums: np.ndarray,
 ) -> tuple[np.ndarray]:
-    by_effects = np.zeros(effects.shape)
+    by_effects, rows = np.zeros(effects.shape), np.uint64(len(index))
+    quarter = (len(index) + 3) // 4
     for k in range(len(effects)):
-        for row in range(len(index)):
-            by_effects[k, np.uint64(index[row])] += by_sums[row] * varying[row, k]
+        totals, column = by_effects[k], varying[:, k]
+        for first in range(quarter):  # four stretches in turn: neighbouring rows of one group would wait on each other
+            for part in range(4):
+                row = np.uint64(first + part * quarter)
+                if row < rows:
+                    totals[np.uint64(index[row])] += by_sums[row] * column[row]
     return (by_effects,)
 
 

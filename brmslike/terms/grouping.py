@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brmslike.design import unsupported
 from brmslike.design.matrix import Column, code_terms
 from brmslike.design.names import made_distinct
 from brmslike.design.scope import Scope
@@ -80,11 +79,9 @@ def read_group_term(node: Node) -> list[VaryingTerm]:
     groupings = []
     for term in expand(groups).terms:
         for part in term:
-            if is_call(part, *unsupported.FEATURES):
-                raise unsupported.refuse_call(part, ())  # type: ignore[arg-type]
             if not isinstance(part, Name):
                 raise part.error("a grouping factor must be a column's name; its values are taken as levels.")
-        groupings.append(Grouping(term))  # type: ignore[arg-type]
+        groupings.append(Grouping(tuple(part for part in term if isinstance(part, Name))))
     if not groupings:
         raise groups.error("a grouping factor must be a column's name.")
     return [VaryingTerm(node, varying, grouping, correlated, shared_id) for grouping in groupings]

@@ -38,15 +38,13 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[Term], stated: bool | None, *, centre: bool) -> "Layout":
-        offsets = [
-            term[0] for term in terms if len(term) == 1 and isinstance(term[0], Call) and is_call(term[0], "offset")
-        ]
+        offsets = [term[0] for term in terms if isinstance(term[0], Call) and _is_offset(term)]
         is_real = _REAL_INTERCEPT in terms
         if is_real and stated is not False:
             raise terms[terms.index(_REAL_INTERCEPT)][0].error(
                 "Intercept is reserved: write 0 + Intercept, or drop it."
             )
-        rest = [term for term in terms if term != _REAL_INTERCEPT and not (len(term) == 1 and term[0] in offsets)]
+        rest = [term for term in terms if term != _REAL_INTERCEPT and not _is_offset(term)]
         has_index = any(len(term) == 1 and is_call(term[0], "index") for term in rest)
         is_implied = stated or (stated is None and not has_index)
         intercept = "centred" if is_implied and centre else "column" if is_implied or is_real else ""
@@ -167,6 +165,10 @@ class Population(ModelTerm):
         if self.is_centred or location == 0 or len(self.columns) > _COLUMNS_FOR_A_GUESS:
             return self.predictor.guess(sample)
         return self.predictor.guess(sample, np.linalg.lstsq(sample, np.full(len(sample), location))[0])
+
+
+def _is_offset(term: Term) -> bool:
+    return len(term) == 1 and is_call(term[0], "offset")
 
 
 def _whole(graph: Graph, key: str) -> Tensor:

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from brmslike.design.bases.smooths import Smooth
-from brmslike.design.matrix import check_size, read_variable
+from brmslike.design.matrix import read_variable
 from brmslike.design.names import brms_name
 from brmslike.design.scope import Scope
+from brmslike.design.size import check_size
 from brmslike.design.values import Factor
 from brmslike.formula.syntax import Call, Node, is_call
 from brmslike.lazy import Tensor

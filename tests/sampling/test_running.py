@@ -101,6 +101,7 @@ def test_no_finite_start_names_the_parameter(lines):
         ({"control": {"stepsize": 0.1}}, "'stepsize' is not supported"),
         ({"control": {"adapt_delta": 1}}, "between 0 and 1"),
         ({"algorithm": "meanfield"}, "'meanfield' is not supported"),
+        ({"thin": 2}, "'thin' is not supported"),
         ({"init": [{}]}, "one for each chain"),
         ({"iter": 10**10}, "past the limit"),
         ({"sample_prior": "only"}, "flat prior.*'b_x'"),

@@ -39,8 +39,10 @@ class HilbertBasis:
                 f"and the limit is {MAX_COLUMNS:,}. Lower k."
             )
         factors = finite_numbers("c", c)
-        if len(factors) not in (1, variables) or np.any(factors <= 0):
-            raise BrmslikeError(f"c must be one positive number or one per variable, not ({listing(factors)}).")
+        if len(factors) not in (1, variables) or np.any((factors <= 0) | (factors > 1e6)):
+            raise BrmslikeError(
+                f"c must be one positive number, up to a million, or one per variable, not ({listing(factors)})."
+            )
         unit = _diameter(points) if flag("scale", scale) else 1.0
         origin = points.mean(axis=0) / unit
         # brms takes one range over all the variables together.

@@ -1,0 +1,167 @@
+"""Simulation-based calibration (Talts and others 2018). Writes docs/figures/calibration.png and prints a table.
+
+Draw parameters from the prior, simulate a table from them, fit it, and rank the truth among the posterior draws. If
+the sampler is right the ranks are uniform. The simulations are plain NumPy, so they share no code with the fits.
+"""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from brmslike import bf, fit, prior, subplots
+from brmslike.sampling import nuts
+
+RANKS = 99  # draws that the truth is ranked among
+LEVEL = 0.001  # for each model, over all its parameters
+FIGURE = Path(__file__).parent.parent / "docs" / "figures" / "calibration.png"
+
+type Simulation = tuple[dict[str, float], dict[str, np.ndarray]]  # the truth by name, and the table
+
+
+@dataclass(frozen=True)
+class Study:
+    simulate: Callable[[np.random.Generator], Simulation]
+    formula: Any
+    priors: list[Any]
+    centring: float | None = None  # forced on the group-level effects
+
+
+def simulate_line(rng: np.random.Generator) -> Simulation:
+    x, z = np.linspace(2, 5, 8), np.resize([0.0, 1.0], 8)
+    centred, b_x, b_z, sigma = rng.standard_t(3), abs(rng.normal()), rng.laplace(), rng.exponential()
+    intercept = centred - b_x * x.mean() - b_z * z.mean()
+    y = rng.normal(intercept + b_x * x + b_z * z, sigma)
+    return {"b_Intercept": intercept, "b_x": b_x, "b_z": b_z, "sigma": sigma}, {"y": y, "x": x, "z": z}
+
+
+def simulate_growth(rng: np.random.Generator) -> Simulation:
+    age = np.linspace(0, 6, 12)
+    phi, k = stats.truncnorm.rvs(-2, np.inf, 1, 0.5, random_state=rng), rng.uniform(0.2, 1.5)
+    sigma = rng.lognormal(-2, 0.3)
+    mass = rng.normal(phi * (1 - np.exp(-k * age)), sigma)
+    return {"b_phi_Intercept": phi, "b_k_Intercept": k, "sigma": sigma}, {"mass": mass, "age": age}
+
+
+def simulate_groups(rng: np.random.Generator) -> Simulation:
+    g, x = np.repeat(np.arange(8), 6), np.tile(np.linspace(0, 3, 6), 8)
+    centred, slope, sigma, cor = rng.normal(), rng.normal(), rng.lognormal(0, 0.3), 2 * rng.beta(3, 3) - 1
+    sds, intercept = rng.lognormal(0, 0.3, 2), centred - slope * x.mean()
+    r = rng.multivariate_normal([0, 0], np.outer(sds, sds) * [[1, cor], [cor, 1]], 8)
+    y = rng.normal(intercept + r[g, 0] + (slope + r[g, 1]) * x, sigma)
+    names = [
+        "b_Intercept",
+        "b_x",
+        "sd_g__Intercept",
+        "sd_g__x",
+        "cor_g__Intercept__x",
+        "sigma",
+        "r_g[0,Intercept]",
+        "r_g[0,x]",
+    ]
+    return dict(zip(names, [intercept, slope, *sds, cor, sigma, *r[0]], strict=True)), {"y": y, "x": x, "g": g}
+
+
+_SLOPES = [prior("normal(0, 1)", coef="x", lb=0), prior("double_exponential(0, 1)", coef="z")]
+_LINE = Study(
+    simulate_line, "y ~ x + z", [*_SLOPES, prior("student_t(3, 0, 1)", "Intercept"), prior("exponential(1)", "sigma")]
+)
+_GROUPS = Study(
+    simulate_groups,
+    "y ~ x + (1 + x | g)",
+    [prior("normal(0, 1)"), prior("normal(0, 1)", "Intercept"), prior("lkj(3)", "cor")]
+    + [prior("lognormal(0, 0.3)", class_) for class_ in ("sd", "sigma")],
+)
+STUDIES = {
+    "exact sampler": _LINE,
+    "bounded non-linear": Study(
+        simulate_growth,
+        bf("mass ~ phi * (1 - exp(-k * age))", "phi + k ~ 1", nl=True),
+        [
+            prior("normal(1, 0.5)", nlpar="phi", lb=0),
+            prior("uniform(0.2, 1.5)", nlpar="k"),
+            prior("lognormal(-2, 0.3)", "sigma"),
+        ],
+    ),
+    "multilevel, non-centred": replace(_GROUPS, centring=0.0),
+    "multilevel, centred": replace(_GROUPS, centring=1.0),
+    "multilevel, as chosen": _GROUPS,
+}
+# The intercept's prior on the uncentred scale, as if the columns had not been centred.
+PLANTED_ERROR = replace(
+    _LINE,
+    formula="y ~ 0 + Intercept + x + z",
+    priors=[*_SLOPES, prior("student_t(3, 0, 1)", coef="Intercept"), _LINE.priors[-1]],
+)
+
+
+@contextmanager
+def centring_of(study: Study) -> Iterator[None]:
+    chosen = nuts.centring_from_pilot
+
+    def forced(key: str, pilot: Any) -> dict[str, np.ndarray]:
+        inputs = chosen(key, pilot)
+        return inputs | {f"{key}_weight": np.full_like(inputs[f"{key}_weight"], study.centring)}
+
+    with mock.patch.object(nuts, "centring_from_pilot", chosen if study.centring is None else forced):
+        yield
+
+
+def ranks(study: Study, runs: int) -> pd.DataFrame:
+    """One row for each run. The draws are thinned, so that those of NUTS are nearly independent too."""
+    rng, rows = np.random.default_rng(0), []
+    with centring_of(study), warnings.catch_warnings(action="ignore"):
+        for run in range(runs):
+            truth, table = study.simulate(rng)
+            model = fit(
+                study.formula, table, prior=study.priors, chains=2, warmup=300, iter=800, seed=run, progress=False
+            )
+            draws = model.draws().iloc[5 :: model.ndraws // RANKS].head(RANKS)
+            rows.append({name: int((draws[name] < value).sum()) for name, value in truth.items()})
+    return pd.DataFrame(rows)
+
+
+def p_value(found: pd.DataFrame) -> float:
+    """Of the least uniform parameter, by a chi-squared test on ten bins, times the number of parameters."""
+    counts = [np.bincount(column * 10 // (RANKS + 1), minlength=10) for _, column in found.items()]
+    return min(1.0, len(counts) * min(stats.chisquare(count).pvalue for count in counts))
+
+
+def draw(results: dict[str, pd.DataFrame]) -> None:
+    figure, axes = subplots(2, 3, sharex=True)
+    shares = np.arange(RANKS + 2) / (RANKS + 1)
+    for ax, (name, found) in zip(axes.flat, results.items(), strict=True):
+        half_width = 3 * np.sqrt(shares * (1 - shares) / len(found))
+        ax.fill_between(shares, -half_width, half_width, color="0.88", linewidth=0)
+        for _, column in found.items():
+            ax.plot(shares, np.searchsorted(np.sort(column), np.arange(RANKS + 2)) / len(found) - shares, linewidth=1)
+        ax.set_title(name)
+    figure.supxlabel("Rank of the true value, as a share of the draws")
+    figure.supylabel("Cumulative share, less the uniform one")
+    figure.savefig(FIGURE, dpi=80)
+
+
+def main(runs: int = 1000) -> None:
+    results = {}
+    print("| Model | Runs | Parameters | p | Verdict |\n|---|--:|--:|--:|---|")
+    for name, study in {**STUDIES, "planted error": PLANTED_ERROR}.items():
+        results[name] = found = ranks(study, runs)
+        p = p_value(found)
+        print(
+            f"| {name} | {runs:,} | {found.shape[1]} | {p:.2g} | {'calibrated' if p > LEVEL else 'fails'} |", flush=True
+        )
+    draw(results)
+    if [name for name, found in results.items() if p_value(found) <= LEVEL] != ["planted error"]:
+        raise SystemExit("Only the planted error should fail.")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
