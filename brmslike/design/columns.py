@@ -1,6 +1,7 @@
 """Reading one column as numbers, booleans or a factor, and noticing text that is not meant as a factor."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from itertools import compress
@@ -21,6 +22,7 @@ _DATE = re.compile(
     r"|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?"
 )
 _LEVELS_JUDGED = 1000  # at even steps from the commonest to the rarest
+_INVISIBLE = re.compile(r"[\x00\xad\u200b-\u200f\u2060\ufeff]")
 _LONGEST_NUMBER = 40
 _MOST_DOSES = 10  # "10 mg" and "20 mg" are levels; many such values are measurements
 _NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -105,8 +107,14 @@ def _doubt(name: object, factor: Factor) -> str:
 def warn_of_near_duplicates(name: str, levels: list[str]) -> None:
     spellings = defaultdict(list)
     for level in levels:
-        spellings[" ".join(level.split()).casefold()].append(level)
+        spellings[_as_it_reads(level)].append(level)
     if alike := [level for group in spellings.values() if len(group) > 1 for level in group]:
         warn(
-            f"the column {name!r} has levels that differ only in case or spaces, and are kept apart: {listing(alike)}."
+            f"the column {name!r} has levels that differ only in case or spaces, a final full stop or their encoding, "
+            f"and are kept apart: {listing(alike)}. If they are one level, spell them alike."
         )
+
+
+def _as_it_reads(level: str) -> str:
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", level))
+    return " ".join(visible.split()).casefold().removesuffix(".")

@@ -10,8 +10,11 @@ from operator import and_
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from brmslike import limits
 from brmslike.design.bases.polynomial import polynomial_contrasts
+from brmslike.design.columns import read_column
 from brmslike.design.names import brms_name, made_distinct
 from brmslike.design.scope import Scope
 from brmslike.design.size import check_size
@@ -99,6 +102,8 @@ def _coded_terms(scope: Scope, terms: Sequence[Term], spans_intercept: bool, rea
 
 def read_variable(scope: Scope, node: Node) -> np.ndarray | Factor | Matrix:
     """A predictor's values, checked, with factors on their training levels."""
+    if isinstance(node, Name) and not scope.knows("column", node):
+        _refuse_text_with_too_many_levels(scope, node)
     value = scope.value(node)
     if isinstance(value, Matrix):
         return Matrix(scope.checked(node, value.values))
@@ -109,6 +114,20 @@ def read_variable(scope: Scope, node: Node) -> np.ndarray | Factor | Matrix:
     if isinstance(value, np.ndarray) and is_boolean(value):
         return Factor(np.broadcast_to(value, scope.size).astype(int), ("FALSE", "TRUE"))
     return scope.numbers(node)
+
+
+def _refuse_text_with_too_many_levels(scope: Scope, node: Name) -> None:
+    """Counting a million distinct values is quick; putting them in order is not."""
+    column = scope.table.get(node.name)
+    if scope.size <= limits.COLUMNS or not (
+        isinstance(column, pd.Series) and pd.api.types.infer_dtype(column) == "string"
+    ):
+        return
+    if (count := column.nunique()) > limits.COLUMNS:
+        sample = read_column(column.dropna().iloc[:: scope.size // limits.COLUMNS])
+        if isinstance(sample, Factor) and sample.doubt:
+            raise node.error(sample.doubt)
+        check_size(node, scope.size, count)
 
 
 def _stem(node: Node) -> str:

@@ -42,6 +42,9 @@ class Scope:
             self.memory[key] = learn()
         return self.memory[key]
 
+    def knows(self, topic: str, node: Node) -> bool:
+        return f"{topic} {node}" in self.memory
+
     def basis[B](self, node: Node, kind: type[B], learn: Callable[[], Any], topic: str = "basis") -> B:
         """A remembered basis, such as a spline's."""
         try:

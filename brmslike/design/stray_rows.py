@@ -1,4 +1,4 @@
-"""Rows that come with a spreadsheet but are not observations: totals, and repeats of the header."""
+"""Marks of a file that was misread: rows of totals, repeats of the header, and columns under the wrong names."""
 
 import re
 
@@ -14,6 +14,7 @@ _ROUNDING = 1e-6
 
 def check_stray_rows(table: pd.DataFrame, used: list[str]) -> None:
     _refuse_repeated_header(table, used)
+    _warn_of_shifted_columns(table)
     columns = (table[name] for name in used)
     numeric = {str(c.name): c.to_numpy(float, na_value=np.nan) for c in columns if c.dtype.kind in "iuf"}
     for position in (-1, 0):
@@ -30,6 +31,17 @@ def _refuse_repeated_header(table: pd.DataFrame, used: list[str]) -> None:
         raise BrmslikeError(
             f"the header is repeated in row {listing(repeats, 5)}, which makes every column text. "
             "Remove it from the file, or pass skiprows= to read_csv."
+        )
+
+
+def _warn_of_shifted_columns(table: pd.DataFrame) -> None:
+    """Where rows end in a separator and the header does not, pandas takes the first column for an index."""
+    index = table.index
+    is_like_data = index.names == [None] and index.dtype.kind in "fO"
+    if is_like_data and table.shape[1] and table.iloc[:, -1].isna().all():
+        warn(
+            f"the last column, {table.columns[-1]!r}, is empty and the index holds values. If the file's rows end in "
+            "a separator, every column has its neighbour's name: read it with index_col=False."
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from brmslike import design_matrix, get_prior, limits, prior
+from brmslike import BrmslikeError, design_matrix, get_prior, limits, prior
 from brmslike.formula.formula import Formula
 from brmslike.specification.specification import ModelCall, Specification
 
@@ -44,7 +44,8 @@ from brmslike.formula.update import update_formula
 rows = np.arange(300_000)
 table = {"y": np.sin(rows), "x": np.cos(rows), "id": rows, "g": rows % 3}
 many = lambda piece, joint, count: joint.join(piece.format(i) for i in range(count))
-attempts = {name: lambda side=side: get_prior("y ~ " + eval(side), table) for name, side in json.load(sys.stdin).items()}
+sides = json.load(sys.stdin)
+attempts = {name: lambda side=side: get_prior("y ~ " + eval(side), table) for name, side in sides.items()}
 attempts["operations"] = lambda: get_prior(bf("y ~ " + many("a", " + ", 600), "a ~ 1", nl=True), table)
 attempts["update"] = lambda: update_formula(bf("y ~ " + many("x", "+", 40_000)), "~ " + many(".", "+", 40_000), [])
 
@@ -107,3 +108,11 @@ def test_a_million_rows_of_text():
     table = pd.DataFrame({"y": np.sin(rows), "f": np.resize(["a", "b", "c", "d"], len(rows))})
     table["id"] = "s" + pd.Series(rows % 50_000).astype(str)
     assert {"fb", "fc", "fd"} < set(get_prior("y ~ f + (1 | id)", table).coef)
+
+
+@pytest.mark.parametrize(
+    ("form", "message"), [("s{}", r"6,000 columns or more.*\(1 \| g\)"), ("{},5", "numbers as text")]
+)
+def test_text_with_too_many_levels_is_refused_for_its_real_cause(form, message):
+    with pytest.raises(BrmslikeError, match=message):
+        design_matrix("~ v", {"v": list(map(form.format, range(6000)))})

@@ -166,6 +166,12 @@ def test_levels_that_differ_in_case_or_spaces_warn():
         assert design_matrix("~ v", {"v": ["male", "Male", "male ", "female"]}).shape[1] == 4
 
 
+@pytest.mark.parametrize("other", ["Co\u0302te", "Côte.", "\uff23ôte", "Côte\xa0", "Cô\u200bte"])
+def test_levels_that_only_look_alike_warn(other):
+    with pytest.warns(BrmslikeWarning, match="spell them alike"):
+        assert design_matrix("~ v", {"v": ["Côte", other]}).shape[1] == 2
+
+
 def read(text):
     return pd.read_csv(io.StringIO(text))
 
@@ -204,6 +210,12 @@ def test_bad_tables_are_refused(kind):
 def test_unlabelled_totals_warn():
     with pytest.warns(BrmslikeWarning, match="row 40 holds the sum .* If it is a row of totals"):
         design_matrix("y ~ x", read(f"{CSV}{TOTALS},,\n"))
+
+
+def test_columns_shifted_by_a_final_separator_warn():
+    header, *rows = CSV.splitlines()
+    with pytest.warns(BrmslikeWarning, match="index_col=False"):
+        design_matrix("y ~ x", read("\n".join([header, *(row + "," for row in rows)])))
 
 
 def test_a_level_called_total_is_no_row_of_totals():

@@ -30,10 +30,12 @@ NUMBERS = ["0", "1", "2", "3", "4", "5", "0.5", "-1", "1e308", "1e-320", "Inf", 
 ODDITIES = [".", "Intercept", "day", "y", "nope", '"a"', '""', '"cr"', "c()", "c(0, 2, 9)", 'c("a", "b")', "1:3", "sum"]
 OPERATORS = ["+", "+", "-", "*", "/", ":", "^", "%in%", "%%", "%/%", "|", "||", "&", "==", "<", "!="]
 CALLS = [*TRANSFORMS, *TRANSFORMS, *FUNCTIONS, *["s", "gp", "mo", "offset", "gr"] * 4, "me", "eval", "__import__"]
-FRAMES = """s({},k={}) s(x,by={}) s({},{},k=5) s(z,bs="cr",k={}) gp({},k={}) gp(x,k=4,c={}) mo({}):{} ({}|{}) ({}|p|g)
-({}||f/g) (1|gr({},cor={})) poly({},{}) poly(z,2,raw={}) cut({},{}) cut(z,2,labels={}) factor({},levels={}) relevel({},{})
+FRAMES = """
+s({},k={}) s(x,by={}) s({},{},k=5) s(z,bs="cr",k={}) gp({},k={}) gp(x,k=4,c={}) mo({}):{} ({}|{}) ({}|p|g) ({}||f/g)
+(1|gr({},cor={})) poly({},{}) poly(z,2,raw={}) cut({},{}) cut(z,2,labels={}) factor({},levels={}) relevel({},{})
 factor({},labels={}) ifelse({},{},{}) scale({},{},{}) bs({},knots={}) ns({},Boundary.knots={}) bs(z,df={},degree={})
-bspline({},{}) quantile({},{}) C({},sum) interaction({},{}) indicator({},{}) round({},{}) I({}%in%{}) I({}>{})""".split()  # noqa: SIM905
+bspline({},{}) quantile({},{}) C({},sum) interaction({},{}) indicator({},{}) round({},{}) I({}%in%{}) I({}>{})
+""".split()  # noqa: SIM905
 ADDITIONS = [
     "trials({})",
     "weights({})",
