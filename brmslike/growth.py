@@ -79,9 +79,9 @@ class VonBertalanffy:
         typical = {
             "phi": (np.log(largest), 1.0),
             "k": (np.log(2 / oldest), 1.0),
-            "theta": (np.log(3 + 0 * oldest), 1.0),
+            "theta": (np.full(len(groups), np.log(3)), 0.5),
         }
-        sigma = np.log(largest / 10), 0.75
+        sigma = np.log(largest / 10), 0.5
         if self.pooled:
             priors = [prior for name in self._rates for prior in _pooled(*typical[name], "b", nlpar=f"log{name}")]
             priors += _pooled(*sigma, "Intercept", dpar="sigma") * _has_additive_sigma(family)

@@ -32,12 +32,12 @@ def convergence(values: np.ndarray, names: list[str], chains: int) -> pd.DataFra
     return table
 
 
-def trouble(samples: Samples, table: pd.DataFrame, settings: Settings) -> str:
+def trouble(samples: Samples, table: pd.DataFrame, settings: Settings, default_delta: float) -> str:
     """What went wrong with NUTS and what to try, or nothing. `table` is `convergence`'s."""
     found, control = [], settings.control or {}
     size = settings.chains * settings.draws
     if divergent := int(samples.statistics["diverging"].sum()):
-        delta = control.get("adapt_delta", 0.8)
+        delta = control.get("adapt_delta", default_delta)
         higher = next((value for value in (0.95, 0.99, 0.999) if value > delta), None)
         mend = f'control={{"adapt_delta": {higher}}} or tighter priors' if higher else "tighter priors"
         found.append(f"{divergent:,} of {size:,} transitions were divergent, which can bias the estimates: try {mend}.")

@@ -217,7 +217,9 @@ class Fit(Predictive):
     @property
     def trouble(self) -> str:
         """What went wrong in sampling, and what to try; empty if nothing did."""
-        return diagnostics.trouble(self.samples, self.convergence, self.settings) if self.sampler == "nuts" else ""
+        if self.sampler != "nuts":
+            return ""
+        return diagnostics.trouble(self.samples, self.convergence, self.settings, self.specification.plan.adapt_delta)
 
     def summary(self, prob: float = 0.95, robust: bool = False) -> Summary:
         """The summary that brms prints. `robust` gives medians and MADs in place of means and sds."""

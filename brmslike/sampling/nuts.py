@@ -33,6 +33,7 @@ _STATISTICS = {
     "logp": "lp",
 }
 _PILOT = Settings(chains=2, iter=250, warmup=150, control={"max_treedepth": 6})
+_MOST_PILOTS = 3
 _MOST_FOR_LOW_RANK = 60  # parameters; beyond, estimating correlations costs more than it saves
 
 
@@ -48,27 +49,37 @@ class Nuts:
             )
         self.prior_only = settings.sample_prior == "only"
         self.kernel = kernel_of(spec.structure, self.prior_only)
-        self.coordinates = Coordinates(self.space, parts, self.prior_only)
-        self.inputs = dict(spec.inputs)
+        self.parts, self.inputs = list(parts), dict(spec.inputs)
+        self.coordinates = Coordinates(self.space, self.parts, self.inputs, self.prior_only)
 
     def sample(
         self, keys: Sequence[str], seeds: np.random.SeedSequence
     ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """Draws of the named values, and the sampler's statistics by chain and draw."""
-        pilot_seed, seed = seeds.generate_state(2).tolist()
+        seed, *pilot_seeds = seeds.generate_state(1 + _MOST_PILOTS).tolist()
         latent = [block.key for block in self.space.blocks if block.latent_shape]
-        if latent and not self.prior_only:
-            init = self.settings.init
-            pilot = replace(
-                _PILOT,
-                cores=self.settings.cores,
-                progress=self.settings.progress,
-                init=init[0] if isinstance(init, list) else init,
-            )
-            found = self._run([name for key in latent for name in pilot_keys(key)], pilot, pilot_seed, "Pilot")[0]
-            for key in latent:
-                self.inputs |= centring_from_pilot(key, found)
+        for pilot_seed in pilot_seeds if latent and not self.prior_only else ():
+            if self._pilot(latent, pilot_seed):
+                break
         return self._run(keys, self.settings, seed, "Sampling")
+
+    def _pilot(self, latent: list[str], seed: int) -> bool:
+        """Choose the centring from a short run. Says whether that run moved freely enough to be believed."""
+        init = self.settings.init
+        own = {
+            "cores": self.settings.cores,
+            "progress": self.settings.progress,
+            "init": init[0] if isinstance(init, list) else init,
+        }
+        found, statistics = self._run(
+            [name for key in latent for name in pilot_keys(key)], replace(_PILOT, **own), seed, "Pilot"
+        )
+        for key in latent:
+            self.inputs |= centring_from_pilot(
+                key, {name: x.reshape(_PILOT.chains, -1, *x.shape[1:]) for name, x in found.items()}
+            )
+        self.coordinates = Coordinates(self.space, self.parts, self.inputs, self.prior_only)
+        return statistics["reached_max_treedepth"].mean() < 0.5
 
     def _run(
         self, keys: Sequence[str], settings: Settings, seed: int, title: str
@@ -111,7 +122,7 @@ class Nuts:
             cores=min(chains, settings.workers),
             seed=seed,
             adaptation="low_rank" if plan.has_ridge and target.size <= _MOST_FOR_LOW_RANK else "diag",
-            target_accept=control.get("adapt_delta", 0.9 if plan.has_funnel else 0.8),
+            target_accept=control.get("adapt_delta", plan.adapt_delta),
             maxdepth=int(control.get("max_treedepth", 10)),
             progress_callback=None if bar.disable else note_progress,
         )

@@ -12,7 +12,8 @@ from brmslike.sampling.kernel import Change, Target
 from brmslike.sampling.space import Space, bounds_of, prior_range, unconstrained
 from brmslike.specification.linear import LinearPart
 from brmslike.specification.specification import Specification
-from brmslike.terms.plan import Section
+from brmslike.terms.centring import latent_spread
+from brmslike.terms.plan import Arrays, Section
 
 _MOST_WHITENED = 300
 _ATTEMPTS = 300
@@ -21,8 +22,11 @@ _ATTEMPTS = 300
 class Coordinates:
     """A change of variables under which the posterior is roughly standard normal."""
 
-    def __init__(self, space: Space, parts: Iterable[LinearPart], prior_only: bool) -> None:
+    def __init__(self, space: Space, parts: Iterable[LinearPart], inputs: Arrays, prior_only: bool) -> None:
         self.shift, spread = space.rough_posterior(prior_only)
+        for block in space.blocks:
+            if block.latent_shape:
+                spread[space.places[block.key]] = latent_spread(block.key, inputs)
         is_plain, blocks, shears = np.ones(space.size, dtype=bool), [], []
         for part in parts:
             if part.unit and (found := _whitening(space, part, part.unit)):

@@ -15,7 +15,7 @@ from brmslike.priors.density import Density
 from brmslike.terms.plan import Arrays, Block, Graph, Loop, Plan
 
 _STANDARD_NORMAL = Density("normal", (0.0, 1.0))
-_PILOT_PARTS = ("effects", "z", "scale", "mean")
+_PILOT_PARTS = ("effects", "scale", "mean")
 _LOW_SHARE = 0.1  # funnels open where the scale is small, so a low quantile of it decides
 
 type Array = np.ndarray
@@ -45,9 +45,9 @@ def gaussian_effects(graph: Graph, key: str, sds: Tensor, mean: Tensor = None, c
     mean = graph.data(f"{key}_no_mean") if mean is None else mean
     cholesky = graph.data(f"{key}_no_cholesky") if cholesky is None else cholesky
     fixed = (graph.data(f"{key}_{part}") for part in ("sd_of", "weight", "origin", "unit"))
-    effects, log_density, z, scale, _ = graph.loop(_EFFECTS, graph[key], sds, mean, cholesky, *fixed)
+    effects, log_density, _, scale, _ = graph.loop(_EFFECTS, graph[key], sds, mean, cholesky, *fixed)
     graph.add_density(f"{key}_density", log_density)
-    for name, value in zip(pilot_keys(key), (effects, z, scale, mean), strict=True):
+    for name, value in zip(pilot_keys(key), (effects, scale, mean), strict=True):
         graph.keep(name, value)
     return effects
 
@@ -119,19 +119,24 @@ def pilot_keys(key: str) -> list[str]:
 
 
 def centring_from_pilot(key: str, pilot: Arrays) -> dict[str, np.ndarray]:
-    """Centre each effect by the share of its precision that comes from the data."""
-    effects, z, scale, mean = (pilot[name] for name in pilot_keys(key))
+    """Centre each effect by the share of its precision that comes from the data. The pilot is by chain and draw."""
+    effects, scale, mean = (pilot[name] for name in pilot_keys(key))
     total, levels = effects + mean.reshape(effects.shape), effects.shape[-1]
-    variance = total.var(axis=0)
+    variance = total.var(axis=1).mean(axis=0)  # within chains, which so short a run may not have brought together
     if levels > 2:  # what all levels share, as with a crossed factor's mean, says nothing about any one
         apart = total - total.mean(axis=-1, keepdims=True)
-        variance = np.minimum(variance, apart.var(axis=0) * levels / (levels - 1))
+        variance = np.minimum(variance, apart.var(axis=1).mean(axis=0) * levels / (levels - 1))
     with np.errstate(all="ignore"):
-        information = np.maximum(1 / variance - 1 / np.mean(scale**2, axis=0), 0)
-        odds = information * np.quantile(scale, _LOW_SHARE, axis=0) ** 2
+        information = np.maximum(1 / variance - 1 / np.mean(scale**2, axis=(0, 1)), 0)
+        odds = information * np.quantile(scale, _LOW_SHARE, axis=(0, 1)) ** 2
         weight = np.nan_to_num(odds / (1 + odds))
     return {
         f"{key}_weight": weight,
-        f"{key}_origin": (total - scale * z).mean(axis=0),
-        f"{key}_unit": np.maximum(np.median(scale, axis=0), 1e-150),
+        f"{key}_origin": total.mean(axis=(0, 1)),
+        f"{key}_unit": np.maximum(np.median(scale, axis=(0, 1)), 1e-150),
     }
+
+
+def latent_spread(key: str, inputs: Arrays) -> np.ndarray:
+    """Roughly the posterior standard deviation of each u."""
+    return np.sqrt(np.maximum(1 - inputs[f"{key}_weight"].ravel(), 1e-4))

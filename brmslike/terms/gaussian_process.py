@@ -56,7 +56,7 @@ class GaussianProcess(SpecialTerm):
         yield self.roles([self.call])
 
     def plan(self, priors: Assignment) -> Plan:
-        plan, key, predictor = Plan(has_funnel=True, has_ridge=True), self.key, self.predictor
+        plan, key, predictor = Plan(adapt_delta=0.95, has_ridge=True), self.key, self.predictor
         name, label = predictor.named(brms_name(self.label)), predictor.named(self.label)
         width = float(self.basis.half_widths.max())
         guesses = Guess(predictor.unit / 2, predictor.unit / 2, bool(predictor.nlpar)), Guess(width / 8, width / 16)

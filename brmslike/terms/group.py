@@ -21,7 +21,7 @@ from brmslike.terms.plan import Block, Graph, Guess, Loop, Plan, Section, Step, 
 from brmslike.terms.population import Population
 from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
 
-_FEW_LEVELS = 10  # which leave a standard deviation poorly known
+_FEW_LEVELS = 50  # which leave a standard deviation poorly known
 
 
 class Member(NamedTuple):
@@ -151,7 +151,7 @@ class GroupEffects(SpecialTerm):
         return {f"{self.key}_index": self.grouping.read(scope).with_levels(self.levels).codes, **matrices}
 
     def plan(self, priors: Assignment) -> Plan:
-        plan, key, group = Plan(has_funnel=len(self.levels) < _FEW_LEVELS), self.key, self.name
+        plan, key, group = Plan(adapt_delta=0.9 if len(self.levels) < _FEW_LEVELS else 0.8), self.key, self.name
         names = [predictor.named(column.name) for predictor, column in self.coefficients]
         labels = [predictor.named(column.label) for predictor, column in self.coefficients]
         guesses = [member.predictor.guess(self.training_rows[f"{member.key}_Z"]) for member in self.members]

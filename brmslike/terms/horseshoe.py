@@ -30,7 +30,7 @@ def plan(
     suffix = f"_{predictor.name}" if predictor.name else ""
 
     result = Plan(
-        has_funnel=True,
+        adapt_delta=0.95,
         blocks=[
             Block(f"{key}_z", [Density("normal", (0.0, 1.0))] * len(columns)),
             Block(f"{key}_local", [Density("student_t", (df, 0.0, 1.0), lb=0.0)] * len(columns)),

@@ -73,8 +73,7 @@ class NonLinear(ModelTerm):
         yield self.roles(self.covariates)
 
     def plan(self, priors: Assignment) -> Plan:
-        is_curved = self.linear_form() is None
-        return Plan(has_funnel=is_curved, has_ridge=is_curved)
+        return Plan() if self.linear_form() else Plan(adapt_delta=0.95, has_ridge=True)
 
     def linear_form(self) -> LinearSum | None:
         """The expression as a sum, if it is linear in its parameters, as `a + b * x` is."""

@@ -122,7 +122,7 @@ class Plan:
     inputs: dict[str, np.ndarray] = field(default_factory=dict)  # those that do not go by row
     variables: list[Variable] = field(default_factory=list)
     log_priors: list[Callable[[Arrays], np.ndarray]] = field(default_factory=list)  # beyond those of named blocks
-    has_funnel: bool = False  # the posterior's scale changes from place to place, which calls for smaller steps
+    adapt_delta: float = 0.8  # higher where the posterior's scale changes from place to place
     has_ridge: bool = False  # its parameters are correlated in ways that the design does not foretell
 
     def add(
@@ -139,5 +139,5 @@ class Plan:
         self.inputs |= other.inputs
         self.variables += other.variables
         self.log_priors += other.log_priors
-        self.has_funnel |= other.has_funnel
+        self.adapt_delta = max(self.adapt_delta, other.adapt_delta)
         self.has_ridge |= other.has_ridge

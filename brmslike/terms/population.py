@@ -135,6 +135,8 @@ class Population(ModelTerm):
                 plan.extend(horseshoe.plan(self.b_key, predictor, self.columns, densities, priors, self.scope.size))
             else:
                 plan.blocks.append(Block(self.b_key, densities, self._guess(location)))
+                if any(np.isfinite([density.lb, density.ub]).any() for density in densities):
+                    plan.adapt_delta = 0.9
             if not self.form.has_matrix and self.columns != [INTERCEPT]:
                 plan.effects.append((predictor.key, Step(linear_effect, (self.matrix_key, self.b_key))))
         if self.layout.offsets:

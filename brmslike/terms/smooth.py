@@ -71,7 +71,7 @@ class SmoothTerm(SpecialTerm):
         yield Linear(self.predictor, f"{self.key}_b", self.b_slots, self.training_rows[f"{self.key}_X"])
 
     def plan(self, priors: Assignment) -> Plan:
-        plan, key, named = Plan(has_funnel=True, has_ridge=True), self.key, self.predictor.named
+        plan, key, named = Plan(adapt_delta=0.95, has_ridge=True), self.key, self.predictor.named
         linear, wiggly = self.training_rows[f"{key}_X"], self.training_rows[f"{key}_Z"]
         slopes = Block(f"{key}_b", [priors[slot] for slot in self.b_slots], self.predictor.guess(linear))
         names = [f"bs_{named(slot.coef)}" for slot in self.b_slots]

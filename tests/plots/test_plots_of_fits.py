@@ -164,7 +164,7 @@ def test_fits_are_compared_by_loo(model, curved, drawn):
         (lambda model: conditional_effects(model, "x:zz"), "Did you mean 'z'"),
         (lambda model: conditional_effects(model, "x:z:f"), "conditions="),
         (lambda model: conditional_effects(model, conditions={"name": "row 1"}), "no predictor 'name'"),
-        (lambda model: conditional_effects(model, method="linpred", points=True), "response's scale"),
+        (lambda model: conditional_effects(model, dpar="sigma", points=True), "response's scale"),
         (lambda model: conditional_effects(model, "x", annotate={"name": "rwo 1"}), "Did you mean 'row 1'"),
         (lambda model: pp_check(model, "dens_overlya"), "Did you mean 'dens_overlay'"),
         (lambda model: pp_check(model, "bars"), "discrete"),

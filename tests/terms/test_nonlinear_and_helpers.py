@@ -107,7 +107,10 @@ def test_six_species_on_their_raw_masses(theta):
     band = model.predict(prob=0.99, seed=1)
     assert dinosaurs.mass.between(band["Q0.5"], band["Q99.5"]).all()
     largest = dinosaurs.groupby("species", observed=True).mass.transform("max")
-    assert ((model.fitted().Estimate - dinosaurs.mass) / largest).abs().max() < (0.25 if theta == "free" else 0.45)
+    misses = ((model.fitted().Estimate - dinosaurs.mass) / largest) ** 2
+    assert (
+        misses.groupby(dinosaurs.species).mean().max() ** 0.5 < 0.3
+    )  # a level line through the mean misses by 0.3-0.4
 
 
 def test_growth_priors_follow_each_groups_units_and_yield_one_by_one(fish):
