@@ -20,7 +20,7 @@ theme:
     - toc.integrate # leaves the page wide enough for a printed summary
 
 extra_css:
-  - figures/site.css
+  - assets/site.css
 
 validation:
   omitted_files: warn

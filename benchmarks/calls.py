@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +21,7 @@ import brmslike as bl
 from benchmarks import tables
 from benchmarks.worker import timed
 
-SIZES = (200, 5000)
+SIZES = (200, 2000)
 RESPONSES = {
     "y": "student skew_normal exgaussian",
     "positive": "lognormal gamma exponential weibull",
@@ -55,8 +56,17 @@ def drawn(plot: Callable[..., Any], *arguments: Any) -> None:
 
 
 def calls(path: Path) -> dict[str, Callable[[bl.Fit], Any]]:
-    methods = """summary draws prior_summary posterior_epred posterior_predict log_lik fitted predict residuals epred_draws
-    loo waic kfold bayes_R2 prior_sensitivity update""".split()  # noqa: SIM905
+    methods = [
+        "summary",
+        "draws",
+        "prior_summary",
+        "posterior_epred",
+        "posterior_predict",
+        "log_lik",
+        "fitted",
+        "predict",
+    ]
+    methods += ["residuals", "epred_draws", "loo", "waic", "kfold", "bayes_R2", "prior_sensitivity", "update"]
     plots = bl.conditional_effects, bl.pp_check, bl.plot_coefficients, bl.plot_densities, bl.plot_trace, bl.plot_trank
     found: dict[str, Callable[[bl.Fit], Any]] = {name: getattr(bl.Fit, name) for name in methods}
     found |= {plot.__name__: lambda m, plot=plot: drawn(plot, m) for plot in (*plots, bl.plot_pairs, bl.plot_influence)}  # type: ignore[misc]
@@ -91,10 +101,7 @@ def main() -> None:
     models |= {term: (f"y | {term} ~ x0 + x1", "gaussian") for term in RESPONSE_TERMS}
     for name, (formula, family) in models.items():
         bl.fit(formula, data[0], family, iter=20, progress=False)
-        row(
-            name,
-            [timed(lambda table=table: bl.fit(formula, table, family, seed=1, progress=False))[0] for table in data],
-        )
+        row(name, [timed(partial(bl.fit, formula, table, family, seed=1, progress=False))[0] for table in data])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 """The exercises of chapter 8: interactions. Those on languages and wines have modules of their own."""
-# ruff: noqa: RUF001  (mathematical symbols are meant)
 
 import numpy as np
 import pandas as pd

@@ -1,5 +1,4 @@
 """Chapter 8 section by section: ruggedness and wealth in and out of Africa, then tulips, water and shade."""
-# ruff: noqa: RUF001  (mathematical symbols are meant)
 
 import numpy as np
 import pandas as pd

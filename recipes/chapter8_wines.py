@@ -1,5 +1,4 @@
 """Exercises 8H5 to 8H7: French and New Jersey wines, scored by French and American judges."""
-# ruff: noqa: RUF001  (mathematical symbols are meant)
 
 from typing import Any
 

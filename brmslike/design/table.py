@@ -27,7 +27,9 @@ def as_table(data: Any) -> pd.DataFrame:
     if len(data) == 0:
         raise BrmslikeError("the table has no rows.")
     # Copy-on-write is not enough: a DataFrame may be a view of an array that the caller goes on to change.
-    return data.set_axis([str(name) for name in data.columns], axis="columns").copy()
+    # Copied column by column, each is also contiguous, which `copy` would not ensure.
+    own = pd.DataFrame({i: column for i, (_, column) in enumerate(data.items())}, data.index, copy=True)
+    return own.set_axis([str(name) for name in data.columns], axis="columns")
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:

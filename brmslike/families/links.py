@@ -29,10 +29,10 @@ class Link:
 
 
 def log_normal_cdf(z: Tensor) -> Tensor:
-    """Each branch sees only its own side, so the other cannot spoil the gradient."""
+    """From the nearer tail, whose area is `scaled * exp(-z^2 / 2)`."""
     is_low = z < 0
-    low, high = pt.where(is_low, z, 0.0), pt.where(is_low, 0.0, z)
-    return pt.where(is_low, pt.log(pt.erfcx(-low / _SQRT2) / 2) - low**2 / 2, pt.log1p(-pt.erfc(high / _SQRT2) / 2))
+    scaled = pt.erfcx(pt.where(is_low, -z, z) / _SQRT2) / 2
+    return pt.log(pt.where(is_low, scaled, 1 - scaled * pt.exp(-(z**2) / 2))) - pt.where(is_low, z**2 / 2, 0.0)
 
 
 def log_between(lower_cdf: Tensor, lower_ccdf: Tensor, upper_cdf: Tensor, upper_ccdf: Tensor, both: Tensor) -> Tensor:

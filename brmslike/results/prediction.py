@@ -18,7 +18,7 @@ from brmslike.model.functions import functions_of
 from brmslike.sampling.settings import one_of, seed_sequence, whole_number
 from brmslike.specification.specification import Specification
 from brmslike.terms.group import GroupEffects
-from brmslike.terms.grouping import read_group_term
+from brmslike.terms.group.grouping import read_group_term
 from brmslike.terms.plan import Arrays
 from brmslike.terms.term import Request
 

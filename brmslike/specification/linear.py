@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import lapack
 
 from brmslike.errors import listing
 from brmslike.specification.specification import Specification
@@ -11,17 +12,17 @@ from brmslike.terms.nonlinear import CONSTANT
 from brmslike.terms.term import Linear
 
 DEPENDENT = 1e-11  # a singular value of columns of unit length
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE, _PANEL = 512, 4  # LAPACK then works within the processor's cache
 
 
 def triangular_factor(blocks: Sequence[np.ndarray]) -> np.ndarray:
     """The square R of the QR factorisation of blocks of columns, a stretch of rows at a time."""
     width = sum(block.shape[1] for block in blocks)
     step = max(_ROWS_AT_ONCE, 4 * width)
-    factor = np.zeros((width, width))
+    factor = np.zeros((width, width), order="F")
     for start in range(0, len(blocks[0]), step):
-        rows = np.hstack([block[start : start + step] for block in blocks])
-        factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
+        rows = np.vstack([block[start : start + step].T for block in blocks]).T
+        factor = lapack.dtpqrt(0, min(width, _PANEL), factor, rows, overwrite_a=True, overwrite_b=True)[0]
     return factor
 
 

@@ -41,7 +41,7 @@ class HilbertBasis:
         factors = finite_numbers("c", c)
         if len(factors) not in (1, variables) or np.any((factors <= 0) | (factors > 1e6)):
             raise BrmslikeError(
-                f"c must be one positive number, up to a million, or one per variable, not ({listing(factors)})."
+                f"c must be one positive number up to 1e6, or one per variable, not ({listing(factors)})."
             )
         unit = _diameter(points) if flag("scale", scale) else 1.0
         origin = points.mean(axis=0) / unit

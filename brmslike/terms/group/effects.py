@@ -13,11 +13,13 @@ from brmslike.formula.algebra import is_group_term
 from brmslike.formula.syntax import Node
 from brmslike.lazy import Tensor
 from brmslike.priors.assignment import Assignment, Slot
-from brmslike.terms import correlation
-from brmslike.terms.absorption import absorbing_map
 from brmslike.terms.centring import add_latent, gaussian_effects
-from brmslike.terms.grouping import VaryingTerm, level_label, read_group_term
-from brmslike.terms.plan import Block, Graph, Guess, Loop, Plan, Section, Step, Variable, linear_effect
+from brmslike.terms.group import correlation
+from brmslike.terms.group.absorption import absorbing_map
+from brmslike.terms.group.grouping import VaryingTerm, level_label, read_group_term
+from brmslike.terms.group.new_levels import draw_new_levels
+from brmslike.terms.group.row_sums import row_sums
+from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
 from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
 
@@ -174,7 +176,7 @@ class GroupEffects(SpecialTerm):
         for member in self.members:
             rows = (member.rows.start, member.rows.stop) if len(self.members) > 1 else (None, None)
             plan.definitions[member.effects_key] = Step(_share, (f"{key}_all", *rows))
-            plan.effects.append((member.predictor.key, Step(_by_row, (member.key, f"{key}_index"))))
+            plan.effects.append((member.predictor.key, Step(row_sums, (member.key, f"{key}_index"))))
             stem = f"r_{group}__{member.predictor.name}" if member.predictor.name else f"r_{group}"
             effects = [f"{stem}[{level},{column.name}]" for column in member.columns for level in levels]
             plan.variables.append(Variable(member.effects_key, effects, shape=(len(member.columns), len(levels))))
@@ -205,25 +207,10 @@ class GroupEffects(SpecialTerm):
             )
         if new:
             known_effects = np.concatenate([draws[member.effects_key] for member in self.members], axis=1)
-            added = self._draw_new_levels(known_effects, len(new), request, draws)
+            added = draw_new_levels(self.key, self.name, known_effects, len(new), request, draws)
             for member in self.members:
                 draws[member.effects_key] = np.concatenate([known_effects, added], axis=2)[:, member.rows]
         return index
-
-    def _draw_new_levels(
-        self, known: np.ndarray, count: int, request: Request, draws: dict[str, np.ndarray]
-    ) -> np.ndarray:
-        size, coefficients, levels = known.shape
-        # Terms of one grouping borrow from the same old levels, but draw their own normal deviates.
-        stream = self.key if request.new_levels == "gaussian" else self.name
-        rng = np.random.default_rng([*request.seed.generate_state(2), *stream.encode(errors="replace")])
-        if request.new_levels != "gaussian":
-            picks = rng.integers(levels, size=(size if request.new_levels == "uncertainty" else 1, 1, count))
-            return np.take_along_axis(known, picks, axis=2)
-        deviates = rng.standard_normal((size, coefficients, count))
-        if self.correlated:
-            deviates = np.linalg.cholesky(correlation.matrices(draws[f"{self.key}_cor"], coefficients)) @ deviates
-        return draws[f"{self.key}_sd"][..., None] * deviates
 
 
 def _refuse_repeats(built: Sequence[GroupEffects]) -> None:
@@ -254,39 +241,3 @@ def _effects(graph: Graph, key: str, absorbed: tuple[str, ...], ancestors: tuple
 
 def _share(graph: Graph, key: str, start: int | None, stop: int | None) -> Tensor:
     return graph[key][start:stop]
-
-
-def _by_row(graph: Graph, key: str, index: str) -> Tensor:
-    return graph.loop(_ROW_SUMS, graph[f"{key}_r"], graph.data(f"{key}_Z"), graph.data(index))[0]
-
-
-def _row_sums(draws: tuple[int, ...], effects: np.ndarray, varying: np.ndarray, index: np.ndarray) -> tuple[np.ndarray]:
-    sums = np.zeros((len(index),) + draws)  # noqa: RUF005
-    for k in range(len(effects)):
-        own, column = effects[k], varying[:, k]
-        for row in range(len(index)):
-            sums[row] += own[np.uint64(index[row])] * column[row]  # unsigned: no test for a negative index
-    return (sums,)
-
-
-def _row_sums_gradient(
-    draws: tuple[int, ...],
-    effects: np.ndarray,
-    varying: np.ndarray,
-    index: np.ndarray,
-    sums: np.ndarray,
-    by_sums: np.ndarray,
-) -> tuple[np.ndarray]:
-    by_effects, rows = np.zeros(effects.shape), np.uint64(len(index))
-    quarter = (len(index) + 3) // 4
-    for k in range(len(effects)):
-        totals, column = by_effects[k], varying[:, k]
-        for first in range(quarter):  # four stretches in turn: neighbouring rows of one group would wait on each other
-            for part in range(4):
-                row = np.uint64(first + part * quarter)
-                if row < rows:
-                    totals[np.uint64(index[row])] += by_sums[row] * column[row]
-    return (by_effects,)
-
-
-_ROW_SUMS = Loop(_row_sums, _row_sums_gradient, (1,))
