@@ -39,6 +39,8 @@ _MOST_FOR_LOW_RANK = 60  # parameters; beyond, estimating correlations costs mor
 
 class Nuts:
     def __init__(self, spec: Specification, parts: Iterable[LinearPart], settings: Settings) -> None:
+        if not settings.tune:
+            raise BrmslikeError("NUTS needs a warmup of at least 1 iteration, in which to choose its step size.")
         self.spec, self.settings = spec, settings
         self.functions = functions_of(spec.structure)
         self.space = Space(spec, self.functions.free)

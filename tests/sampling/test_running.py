@@ -101,6 +101,7 @@ def test_no_finite_start_names_the_parameter(lines):
         ({"control": {"stepsize": 0.1}}, "'stepsize' is not supported"),
         ({"control": {"adapt_delta": 1}}, "between 0 and 1"),
         ({"algorithm": "meanfield"}, "'meanfield' is not supported"),
+        ({"warmup": 0, "algorithm": "nuts"}, "needs a warmup"),
         ({"thin": 2}, "'thin' is not supported"),
         ({"init": [{}]}, "one for each chain"),
         ({"iter": 10**10}, "past the limit"),
