@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from brmslike.errors import warn
 

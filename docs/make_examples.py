@@ -87,6 +87,7 @@ def rewrite(page: Path) -> None:
 
 if __name__ == "__main__":
     plt.switch_backend("Agg")
-    for page in [FOLDER / f"{Path(name).stem}.md" for name in sys.argv[1:]] or sorted(FOLDER.glob("*.md")):
-        print(page.name, flush=True)
-        rewrite(page)
+    for page in [FOLDER.parent / "README.md", *sorted(FOLDER.glob("*.md"))]:
+        if not sys.argv[1:] or page.stem in [Path(name).stem for name in sys.argv[1:]]:
+            print(page.name, flush=True)
+            rewrite(page)

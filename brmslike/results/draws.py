@@ -42,8 +42,11 @@ def select(
     """By name or label, by the stem of indexed names (`r_g`), or by regular expression."""
     if wanted is None:
         return list(names)
-    chosen = []
+    chosen, known = [], set(names)
     for item in [wanted] if isinstance(wanted, str) else wanted:
+        if not regex and isinstance(item, str) and item in known:
+            chosen.append(item)
+            continue
         try:
             pattern = re.compile(item if regex else rf"^{re.escape(item)}(\[.*\])?$", re.DOTALL)
         except (re.error, TypeError) as error:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from brmslike import limits
 from brmslike.errors import BrmslikeError

@@ -1,5 +1,8 @@
 """Choosing the sampler."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,10 +50,24 @@ def sample(spec: Specification, settings: Settings) -> Samples:
         if draws is not None:
             return Samples("exact", spec.with_derived(draws), prior=prior)
 
-    from brmslike.sampling.nuts import Nuts
+    with _collector_paused():
+        from brmslike.sampling.nuts import Nuts
 
-    draws, statistics = Nuts(spec, parts.values(), settings).sample(keys, seeds)
+        nuts = Nuts(spec, parts.values(), settings)
+    draws, statistics = nuts.sample(keys, seeds)
     return Samples("nuts", spec.with_derived(draws), statistics, prior if settings.sample_prior == "yes" else {})
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing PyMC and compiling make millions of lasting objects, which the collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def require_proper_priors(spec: Specification) -> None:

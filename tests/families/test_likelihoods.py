@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from brmslike.families import FAMILIES
+from brmslike.families import FAMILIES, find_family
 from brmslike.families.links import LINKS
 from brmslike.model import responses
 from brmslike.specification.structure import LikelihoodForm
@@ -181,3 +181,8 @@ def test_links_invert(name):
     assert LINKS[name].forward(responses.inverse_link(name, eta)) == pytest.approx(
         eta, abs=2e-3 if "approx" in name else 1e-9
     )
+
+
+def test_default_links_are_brms_and_r_spellings_work():
+    expected = {"Gamma": "log", "Beta": "logit", "weibull": "log", "lognormal": "identity", "hurdle_gamma": "log"}
+    assert {name: find_family(name)[1] for name in expected} == expected
