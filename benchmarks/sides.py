@@ -12,7 +12,7 @@ class Brmslike:
     def __init__(self) -> None:
         import brmslike
 
-        self.library = brmslike
+        self.library: Any = brmslike
 
     def fit(self, formula: str, table: pd.DataFrame, family: str = "gaussian", width: float = 1.0) -> Any:
         prior = self.library.prior
@@ -70,4 +70,4 @@ class Bambi:
         return fit[0].predict(fit[1], kind="response", data=table, inplace=False)
 
 
-SIDES = {"brmslike": Brmslike, "bambi": Bambi}
+SIDES: dict[str, Any] = {"brmslike": Brmslike, "bambi": Bambi}

@@ -13,6 +13,7 @@ import pandas as pd
 
 from brmslike.design.names import brms_name
 from brmslike.errors import BrmslikeError, listing
+from brmslike.printing import WideTable
 from brmslike.priors.density import FLAT, Density, read_density
 from brmslike.priors.distributions import DISTRIBUTIONS
 from brmslike.priors.prior import Prior
@@ -132,7 +133,7 @@ class Assignment:
                     rows[key] = (prior.text, *key, lb, ub, source)
         columns = ["prior", "class", "coef", "group", "dpar", "nlpar", "lb", "ub", "source"]
         in_order = sorted(rows, key=lambda key: (key[3], key[4], brms_name(key[0]).casefold()))
-        return pd.DataFrame([rows[key] for key in in_order], columns=columns)
+        return WideTable([rows[key] for key in in_order], columns=columns)
 
 
 def _specificity(prior: Prior) -> tuple[bool, bool, bool]:

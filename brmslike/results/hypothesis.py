@@ -10,6 +10,7 @@ from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError, suggestion
 from brmslike.formula.parser import parse
 from brmslike.formula.syntax import Chain, Node, is_chain
+from brmslike.printing import WideTable
 from brmslike.results.estimates import estimates
 
 _COLUMNS = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
@@ -41,7 +42,7 @@ def judge(
             chance = float(np.mean(difference > 0 if sign == ">" else difference < 0))
             ratio, stands_out = chance / (1 - chance) if chance < 1 else np.inf, chance > 1 - alpha
         rows.append([text, *summary, ratio, chance, "*" if stands_out else ""])
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return WideTable(rows, columns=_COLUMNS)
 
 
 def _parse(text: str, spellings: Mapping[str, str]) -> Chain:

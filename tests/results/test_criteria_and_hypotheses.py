@@ -165,3 +165,8 @@ def test_an_executor_changes_no_result(lines, kind):
     assert (expected[3].pareto_k == 0).any()
     for ours, theirs in zip(found[1:], expected[1:], strict=True):
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-10)
+
+
+def test_tables_of_priors_and_hypotheses_print_every_column(fits):
+    with pd.option_context("display.max_columns", 4):
+        assert "nlpar" in repr(fits["x"].prior_summary()) and "CI.Lower" in repr(fits["x"].hypothesis("x > 0"))
