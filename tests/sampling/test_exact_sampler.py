@@ -86,7 +86,8 @@ HARD = {
 @pytest.mark.filterwarnings("ignore:.*divergent")
 def test_both_samplers_agree_on_hard_models(name):
     formula, table, priors = HARD[name]
-    exact, nuts = (fit(formula, table, prior=priors, seed=4, iter=4000, algorithm=way) for way in ("auto", "nuts"))
+    exact = fit(formula, table, prior=priors, seed=4, iter=4000)
+    nuts = exact.update(iter=20_000, warmup=1000, control={"adapt_delta": 0.999})  # one row makes a deep funnel
     assert (exact.sampler, nuts.sampler) == ("exact", "nuts")
     assert_same_posterior(nuts, exact)
 

@@ -183,6 +183,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_process_usable():
 IMPORTED = """
 import logging, os, sys, warnings
 import matplotlib, numpy as np, pandas as pd, scipy.linalg, scipy.special
+matplotlib.use("agg")  # or reading its settings would choose a backend
 def state():
     of_numpy = np.geterr(), np.get_printoptions(), np.random.get_state()[1].tolist()
     of_python = dict(os.environ), list(warnings.filters), logging.root.level, list(logging.root.handlers)
