@@ -77,7 +77,8 @@ class BambiModel(bambi.Model):
     def build(self) -> None:
         self.variables = ModelGraph(self.structure, self.inputs)
         self.etas: dict[str, Tensor] = {}  # of the parameters that have formulas
-        super().build()
+        with pm.Model(model=None):  # or Bambi's model would nest in one that the caller has open
+            super().build()
 
     def _variable(self, key: str) -> Tensor:
         return self.variables[key]

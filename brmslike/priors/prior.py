@@ -115,7 +115,7 @@ def positive(distribution: str, class_: str = "b", **where: Any) -> Prior:
     >>> positive("normal(0, 0.25)", coef="water")
     prior('normal(0, 0.25)', class_='b', coef='water', lb=0)
     """
-    return prior(distribution, class_, lb=0, **where)
+    return _cut_at_zero("lb", distribution, class_, where)
 
 
 def negative(distribution: str, class_: str = "b", **where: Any) -> Prior:
@@ -126,7 +126,13 @@ def negative(distribution: str, class_: str = "b", **where: Any) -> Prior:
     >>> negative("normal(0, 0.25)", coef="shade")
     prior('normal(0, 0.25)', class_='b', coef='shade', ub=0)
     """
-    return prior(distribution, class_, ub=0, **where)
+    return _cut_at_zero("ub", distribution, class_, where)
+
+
+def _cut_at_zero(bound: str, distribution: str, class_: str, where: dict[str, Any]) -> Prior:
+    if bound in where:
+        raise BrmslikeError(f"this helper sets {bound} to 0. For another bound, use prior(..., {bound}=...).")
+    return prior(distribution, class_, **(where | {bound: 0}))
 
 
 def as_priors(priors: Priors) -> tuple[Prior, ...]:

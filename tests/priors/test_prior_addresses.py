@@ -87,3 +87,9 @@ def test_pitfall_support_sets_the_bounds(lines, text, bounds):
 def test_priors_that_cannot_hold_are_refused(lines, priors, message):
     with pytest.raises(BrmslikeError, match=message):
         fit("y ~ x", lines, prior=priors)
+
+
+@pytest.mark.parametrize(("helper", "bound"), [(positive, "lb"), (negative, "ub")])
+def test_a_helper_refuses_the_bound_that_it_sets(helper, bound):
+    with pytest.raises(BrmslikeError, match=f"sets {bound} to 0"):
+        helper("normal(0, 1)", **{bound: 1})

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from scipy import stats
 
@@ -38,6 +39,14 @@ def test_fits_in_threads_do_not_disturb_each_other(lines):
         together = list(pool.map(run, range(8)))
     for i, found in enumerate(together):
         np.testing.assert_array_equal(found, run(i))
+
+
+def test_a_pymc_model_that_the_caller_has_open_is_left_alone(lines):
+    with pm.Model() as own:
+        pm.Normal("sigma")
+        variables = set(fit("y ~ x", lines, seed=1).model.backend.model.named_vars)
+    assert list(own.named_vars) == ["sigma"]
+    assert variables == set(fit("y ~ x", lines, seed=1).model.backend.model.named_vars)
 
 
 @slow
