@@ -17,7 +17,10 @@ def _cumulative_log_density(y: Tensor, p: Values) -> Tensor:
     lower = p["disc"] * (thresholds[..., pt.maximum(rank - 2, 0)] - p.etas["mu"])
     upper = p["disc"] * (thresholds[..., pt.minimum(rank, last) - 1] - p.etas["mu"])
     lower_ccdf, upper_cdf = pt.where(has_lower, link.log1m(lower), 0.0), pt.where(has_upper, link.log(upper), 0.0)
-    return log_between(link.log(lower), lower_ccdf, upper_cdf, link.log1m(upper), has_lower & has_upper)
+    both = has_lower & has_upper
+    if p.links["mu"] == "logit":  # the tails' ratio is exp(lower - upper), which saves two softplus
+        return lower_ccdf + upper_cdf + pt.where(both, pt.log1mexp(pt.where(both, lower - upper, -1.0)), 0.0)
+    return log_between(link.log(lower), lower_ccdf, upper_cdf, link.log1m(upper), both)
 
 
 def _sratio_log_density(y: Tensor, p: Values) -> Tensor:

@@ -132,7 +132,8 @@ def negative(distribution: str, class_: str = "b", **where: Any) -> Prior:
 def _cut_at_zero(bound: str, distribution: str, class_: str, where: dict[str, Any]) -> Prior:
     if bound in where:
         raise BrmslikeError(f"this helper sets {bound} to 0. For another bound, use prior(..., {bound}=...).")
-    return prior(distribution, class_, **(where | {bound: 0}))
+    where[bound] = 0
+    return prior(distribution, class_, **where)
 
 
 def as_priors(priors: Priors) -> tuple[Prior, ...]:

@@ -106,6 +106,11 @@ class Nuts:
         del runs
         return self.functions.results(keys, self.space.split(parameters), self.inputs), statistics
 
+    def _adaptation(self) -> str:
+        """A low-rank mass matrix can strand a chain in a funnel, a risk worth taking only for a ridge."""
+        is_worth_it = self.spec.plan.has_ridge or not self.spec.plan.has_funnel
+        return "low_rank" if is_worth_it and self.space.size <= _MOST_FOR_LOW_RANK else "diag"
+
     def _chains(self, target: Target, start: Any, settings: Settings, chains: int, seed: int, bar: tqdm) -> Any:
         plan, control, done_before, latest = self.spec.plan, settings.control or {}, bar.n, [0]
 
@@ -123,7 +128,7 @@ class Nuts:
             chains=chains,
             cores=min(chains, settings.workers),
             seed=seed,
-            adaptation="low_rank" if plan.has_ridge and target.size <= _MOST_FOR_LOW_RANK else "diag",
+            adaptation=self._adaptation(),
             target_accept=control.get("adapt_delta", plan.adapt_delta),
             maxdepth=int(control.get("max_treedepth", 10)),
             progress_callback=None if bar.disable else note_progress,

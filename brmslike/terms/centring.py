@@ -27,6 +27,7 @@ def add_latent(plan: Plan, key: str, shape: tuple[int, int], sd_of: np.ndarray |
     `sd_of` says which standard deviation each effect has; by default there is one for each row.
     """
     plan.blocks.append(Block(key, [_STANDARD_NORMAL] * (shape[0] * shape[1]), latent_shape=shape))
+    plan.has_funnel = True
     plan.inputs |= {
         f"{key}_sd_of": np.indices(shape)[0] if sd_of is None else sd_of,
         f"{key}_weight": np.zeros(shape),

@@ -31,6 +31,7 @@ def plan(
 
     result = Plan(
         adapt_delta=0.95,
+        has_funnel=True,
         blocks=[
             Block(f"{key}_z", [Density("normal", (0.0, 1.0))] * len(columns)),
             Block(f"{key}_local", [Density("student_t", (df, 0.0, 1.0), lb=0.0)] * len(columns)),

@@ -124,6 +124,7 @@ class Plan:
     log_priors: list[Callable[[Arrays], np.ndarray]] = field(default_factory=list)  # beyond those of named blocks
     adapt_delta: float = 0.8  # higher where the posterior's scale changes from place to place
     has_ridge: bool = False  # its parameters are correlated in ways that the design does not foretell
+    has_funnel: bool = False  # some of its parameters set the scale of others
 
     def add(
         self, block: Block, names: Sequence[str], section: Section, labels: Sequence[str] = (), **more: object
@@ -141,3 +142,4 @@ class Plan:
         self.log_priors += other.log_priors
         self.adapt_delta = max(self.adapt_delta, other.adapt_delta)
         self.has_ridge |= other.has_ridge
+        self.has_funnel |= other.has_funnel

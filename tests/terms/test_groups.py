@@ -17,17 +17,42 @@ def model(lines):
     return fit("grouped ~ x + (1 + x | g)", lines, seed=1, iter=4000)
 
 
+def both_centrings(monkeypatch, *arguments, **options):
+    chosen = nuts.centring_from_pilot
+    for weight in (0.0, 1.0):
+
+        def forced(key, pilot, weight=weight):
+            found = chosen(key, pilot)
+            return found | {f"{key}_weight": np.full_like(found[f"{key}_weight"], weight)}
+
+        monkeypatch.setattr(nuts, "centring_from_pilot", forced)
+        yield fit(*arguments, seed=1, iter=6000, **options)
+
+
 def test_any_centring_gives_the_same_posterior(lines, monkeypatch):
-    table, fits, chosen = lines.assign(x=lines.x + 20), [], nuts.centring_from_pilot
+    table = lines.assign(x=lines.x + 20)
     priors = [
         prior("lognormal(0, 0.3)", "sd", coef="Intercept", group="g"),
         prior("lognormal(-2, 0.3)", "sd", coef="x", group="g"),
+        prior("lkj(4)", "cor"),
     ]
-    for weight in (0.0, 1.0):
-        forced = lambda key, pilot, w=weight: chosen(key, pilot) | {f"{key}_weight": np.full((2, 8), w)}  # noqa: E731
-        monkeypatch.setattr(nuts, "centring_from_pilot", forced)
-        fits.append(fit("grouped ~ x + (1 + x | g)", table, prior=[*priors, prior("lkj(4)", "cor")], seed=1, iter=6000))
+    fits = list(both_centrings(monkeypatch, "grouped ~ x + (1 + x | g)", table, prior=priors))
     assert_same_posterior(*fits, {name: name for name in [*fits[0].main_variables, "r_g[g0,Intercept]", "r_g[g5,x]"]})
+
+
+def test_centring_on_thresholds_gives_the_same_posterior(lines, monkeypatch):
+    table, narrow = lines.assign(rank=1 + pd.qcut(lines.grouped, 3, labels=False)), prior("lognormal(0.5, 0.3)", "sd")
+    fits = list(both_centrings(monkeypatch, "rank ~ x + (1 | g)", table, "cumulative", narrow))
+    assert_same_posterior(*fits, {name: name for name in [*fits[0].main_variables, "r_g[g0,Intercept]"]})
+
+
+@pytest.mark.parametrize(("response", "family"), [("y", "gaussian"), ("rank", "cumulative")])
+def test_well_informed_groups_mix_well_beside_a_predictor_far_from_zero(response, family):
+    rng, g = np.random.default_rng(0), np.arange(900) % 15
+    x = 50 + rng.normal(0, 2, 15)[g] + rng.normal(size=900)
+    y = 0.3 * x + rng.normal(size=15)[g] + rng.logistic(size=900)
+    table = {"x": x, "g": g, "y": y, "rank": 1 + pd.qcut(y, 3, labels=False)}
+    assert fit(f"{response} ~ x + (1 | g)", table, family, seed=1).convergence["Bulk_ESS"].min() > 2000
 
 
 def test_lkj_prior_has_its_known_margins(lines):

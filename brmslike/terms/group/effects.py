@@ -15,7 +15,7 @@ from brmslike.lazy import Tensor
 from brmslike.priors.assignment import Assignment, Slot
 from brmslike.terms.centring import add_latent, gaussian_effects
 from brmslike.terms.group import correlation
-from brmslike.terms.group.absorption import absorbing_map
+from brmslike.terms.group.absorption import INTERCEPT, Absorption
 from brmslike.terms.group.grouping import VaryingTerm, level_label, read_group_term
 from brmslike.terms.group.new_levels import draw_new_levels
 from brmslike.terms.group.row_sums import row_sums
@@ -66,12 +66,14 @@ class GroupEffects(SpecialTerm):
         _refuse_repeats(built)
         # A population-level coefficient is absorbed once, by the grouping with the fewest levels, and handed down
         # from there to a grouping nested in that one.
-        free = {key: set(range(-1, len(population.columns))) for key, population in populations.items()}
+        free = {key: set(range(INTERCEPT, len(population.columns))) for key, population in populations.items()}
         childless: list[GroupEffects] = []
         for effects in sorted(built, key=lambda effects: len(effects.levels)):
             parent = next((coarser for coarser in reversed(childless) if effects.is_nested_in(coarser)), None)
             effects.absorb(populations, free, parent)
             childless = [other for other in childless if other is not parent] + [effects]
+        for effects in built:
+            effects.map_absorbed([absorption for other in built for absorption in other.absorptions])
         return built
 
     def __init__(self, scope: Scope, key: str, terms: Sequence[tuple[Predictor, VaryingTerm]]) -> None:
@@ -99,7 +101,7 @@ class GroupEffects(SpecialTerm):
         self.cor_slot = Slot("cor", group=self.name, default="lkj(1)", accepts=frozenset({"lkj"}))
         self.slots = [*self.sd_slots, *[self.cor_slot] * self.correlated]
         self.absorbed: list[tuple[str, np.ndarray]] = []  # a block's key, and its map to coefficients x levels
-        self.absorbed_columns: dict[str, set[int]] = {}
+        self.absorptions: list[Absorption] = []  # one for each member
         self.ancestors: list[GroupEffects] = []
 
     @property
@@ -120,17 +122,22 @@ class GroupEffects(SpecialTerm):
     ) -> None:
         self.ancestors = [*parent.ancestors, parent] if parent else []
         for member in self.members:
-            key, levels = member.predictor.key, len(self.levels)
-            offered = free[key] | (parent.absorbed_columns.get(key, set()) if parent else set())
-            maps, used = absorbing_map(
-                populations[key], self.training_rows[f"{member.key}_Z"], self.index, levels, offered
-            )
-            free[key] -= used
-            self.absorbed_columns[key] = used
-            for block, part in maps.items():
-                whole = np.zeros((self.count, levels, part.shape[-1]))
+            population, varying = populations[member.predictor.key], self.training_rows[f"{member.key}_Z"]
+            handed = [one.taken for one in parent.absorptions if one.population is population] if parent else []
+            absorption = Absorption(population, varying, self.index, len(self.levels))
+            absorption.take(free[member.predictor.key].union(*handed))
+            free[member.predictor.key] -= absorption.taken.keys()
+            self.absorptions.append(absorption)
+
+    def map_absorbed(self, everyones: Sequence[Absorption]) -> None:
+        for member, absorption in zip(self.members, self.absorptions, strict=True):
+            slopes = {
+                position for one in everyones if one.population is absorption.population for position in one.slopes
+            }
+            for block, part in absorption.maps(slopes).items():
+                whole = np.zeros((self.count, *part.shape[1:]))
                 whole[member.rows] = part
-                self.absorbed.append((block, whole.reshape(self.count * levels, -1)))
+                self.absorbed.append((block, whole.reshape(-1, part.shape[-1])))
 
     def _inherited(self, number: int, ancestor: "GroupEffects") -> dict[str, np.ndarray]:
         """Where each effect finds the ancestor's effect of the same coefficient, and whether there is one."""
