@@ -114,7 +114,9 @@ def warmup_lengths() -> Result:
         f"{bulk.iloc[1:].max():,.0f}, and single chains are too noisy to rank those runs. This posterior is nearly "
         "normal, and brmslike starts the chain near it, in coordinates that are already about the right scale, so "
         "warmup has little left to learn. Harder models need more."
-        + (f" The diagnostics warn of the runs with {', '.join(warned)} warmup iterations." if warned else ""),
+        + (
+            f" The diagnostics warn at a warmup of {', '.join(warned)}, as one chain's can by chance." if warned else ""
+        ),
         tables={"Effective draws of the worst parameter": lowest},
         figures={"Effective draws by warmup": figure},
         fits={f"Warmup {length}": each for length, each in fits.items()},
