@@ -148,7 +148,8 @@ def normal_and_cauchy() -> Result:
 def divorce_models() -> Result:
     states = standardize(table("WaffleDivorce").set_index("Location")[["Divorce", "Marriage", "MedianAgeMarriage"]])
     sides = {"Age": "MedianAgeMarriage", "Marriage rate": "Marriage", "Both": "Marriage + MedianAgeMarriage"}
-    chains = CHAINS | {"iter": 16_000}  # Idaho makes the scores noisy; this brings a difference's error to 0.05
+    # Idaho makes the scores noisy; this brings a difference's error to 0.05.
+    chains: dict[str, Any] = CHAINS | {"iter": 16_000}
     fits = {name: fit(f"Divorce ~ {side}", states, prior=UNIT_SCALE_PRIORS, **chains) for name, side in sides.items()}
     tables = compare_by_both(fits)
     psis, pareto_k = tables["comparison by PSIS"], fits["Age"].criterion("loo").pareto_k
