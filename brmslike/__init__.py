@@ -2,7 +2,7 @@
 
 from brmslike.columns import bspline_basis, standardize, unstandardize
 from brmslike.datasets import has_real_table, load_data
-from brmslike.errors import BrmslikeError, BrmslikeWarning
+from brmslike.errors import BrmslikeError, BrmslikeWarning, SomeFitsFailed
 from brmslike.fitting import design_matrix, fit, fit_many, get_prior
 from brmslike.formula.formula import Formula, bf
 from brmslike.growth import von_bertalanffy
@@ -36,7 +36,7 @@ from brmslike.tidy import (
     point_interval,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BrmslikeError",
@@ -45,6 +45,7 @@ __all__ = [
     "Fit",
     "Formula",
     "Prior",
+    "SomeFitsFailed",
     "Summary",
     "average_comparisons",
     "average_predictions",

@@ -1,16 +1,36 @@
-"""The one error and the one warning that brmslike raises, and helpers to word them."""
+"""The errors and the warning that brmslike raises, and helpers to word them."""
 
 import difflib
 import warnings
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = str(Path(__file__).parent)
 
 
 class BrmslikeError(ValueError):
     """Something in the formula, priors, table or settings that the user can mend."""
+
+
+class SomeFitsFailed(BrmslikeError):
+    """Some of the fits of `fit_many` failed.
+
+    Attributes
+    ----------
+    results
+        The results in order, with None for each fit that failed.
+    errors
+        What each failed fit raised, by its position in `results`.
+    """
+
+    def __init__(self, message: str, results: list[Any], errors: dict[int, Exception]) -> None:
+        super().__init__(message)
+        self.results, self.errors = results, errors
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SomeFitsFailed, (str(self), self.results, self.errors)
 
 
 class BrmslikeWarning(UserWarning):

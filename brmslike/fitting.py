@@ -1,17 +1,17 @@
 """The ways in: `fit`, `fit_many`, `get_prior` and `design_matrix`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import repeat
-from pathlib import Path
+from itertools import repeat, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from brmslike.design.scope import Scope, columns_of
-from brmslike.design.table import as_table, complete_rows, require_column
+from brmslike.design.table import as_table, require_column, rows_to_fit
 from brmslike.errors import BrmslikeError
 from brmslike.families import find_family
 from brmslike.formula.formula import Formula
@@ -19,12 +19,13 @@ from brmslike.formula.parser import parse
 from brmslike.formula.syntax import Unary
 from brmslike.jobs import run_jobs
 from brmslike.priors.prior import Priors, as_priors
-from brmslike.results.draws import names_of
 from brmslike.results.fit import Fit, load, sampled
-from brmslike.results.storage import FilePath
 from brmslike.sampling.settings import Settings, seed_sequence
 from brmslike.specification.sides import other_columns, read_side
 from brmslike.specification.specification import ModelCall, Specification, Template, as_formula
+from brmslike.storage.files import FilePath, as_path
+
+_UNEQUAL = "tables= and priors= are taken in pairs, so they need the same length."
 
 
 def fit(
@@ -75,9 +76,11 @@ def fit(
         `"auto"` draws independently where it can: for Gaussian linear models and for priors. `"nuts"` always runs
         chains, as does any `control` or `init`.
     file
-        Save the fit there. If the file holds a fit of the same model, data and settings, return that instead.
+        Save the fit there, with the columns that the model uses.
+        If the file holds a fit of the same model, data and settings, return that instead.
     progress
-        Show a bar at once (True) or never (False). By default it shows once a fit has taken two seconds.
+        Show a bar at once (True) or never (False). By default it shows after two seconds, in a terminal or
+        a notebook.
     **unsupported
         Any other argument of `brm`, such as `thin`, is refused by name.
 
@@ -92,10 +95,10 @@ def fit(
     spec = _specify(ModelCall(as_formula(formula), family, link, as_priors(prior)), data)
     if file is None:
         return sampled(spec, settings)
-    if Path(file).exists():
-        if _is_same(saved := load(file), spec, settings):  # a file that is no fit raises, and so is not overwritten
+    if os.path.exists(path := as_path(file)):
+        if _is_same(saved := load(path), spec, settings):  # a file that is no fit raises, and so is not overwritten
             return Fit(spec, settings, saved.samples)
-    elif not Path(file).resolve().parent.is_dir():
+    elif not os.path.isdir(path.resolve().parent):
         raise BrmslikeError(f"the folder of {str(file)!r} does not exist.")
     result = sampled(spec, settings)
     result.save(file)
@@ -105,11 +108,9 @@ def fit(
 def _specify(call: ModelCall, data: Any) -> Specification:
     if data is not None:
         return Specification(call, as_table(data))
-    # The stand-in response is one that leaves the default priors at student_t(3, 0, 2.5).
     family, link = find_family(call.family, call.link)
     formula = call.formula if isinstance(call.formula, Formula) else call.formula.formula(family, link)
-    value = next(y for y in (float(link != "identity"), 1.0, 0.5) if family.support.contains(np.array(y)))
-    table = pd.DataFrame({name.name: [value] for name in formula.response.names()}, index=[0])
+    table = pd.DataFrame({name.name: [np.nan] for name in formula.response.names()}, index=[0])
     try:
         return Specification(replace(call, has_table=False), table)
     except BrmslikeError as error:
@@ -117,15 +118,9 @@ def _specify(call: ModelCall, data: Any) -> Specification:
 
 
 def _is_same(saved: Fit, spec: Specification, settings: Settings) -> bool:
-    """Equal structure and equal inputs mean an equal posterior."""
-    old = saved.specification
-    return (
-        replace(saved.settings, cores=settings.cores, progress=settings.progress) == settings
-        and old.structure == spec.structure
-        and names_of(old.variables) == names_of(spec.variables)
-        and all(np.array_equal(old.inputs[key], value) for key, value in spec.inputs.items())
-        and all(np.array_equal(old.populations[key].means, new.means) for key, new in spec.populations.items())
-    )
+
+    same_settings = replace(saved.settings, cores=settings.cores, progress=settings.progress) == settings
+    return same_settings and saved.specification.has_same_posterior(spec)
 
 
 class _Job(NamedTuple):
@@ -138,6 +133,13 @@ class _Job(NamedTuple):
 def _run(job: _Job) -> tuple[Any, str]:
     result = Fit.sample(Specification(job.call, as_table(job.data)), job.settings)
     return result if job.reduce is None else job.reduce(result), result.trouble
+
+
+def _in_pairs(tables: Iterable[Any], priors: Iterable[Priors]) -> Iterator[tuple[Any, Any]]:
+    for table, own in zip_longest(tables, priors, fillvalue=...):
+        if table is ... or own is ...:
+            raise BrmslikeError(_UNEQUAL)
+        yield table, own
 
 
 def fit_many(
@@ -169,6 +171,11 @@ def fit_many(
     **settings
         Those of `fit`. Each fit gets its own seed, derived from `seed`.
 
+    Raises
+    ------
+    SomeFitsFailed
+        Once the other fits have run. It names the first that failed, and holds the results of the rest.
+
     Examples
     --------
     >>> tables = ({"y": np.random.default_rng(i).normal(size=20)} for i in range(3))
@@ -177,17 +184,25 @@ def fit_many(
     """
     if (tables is None) == (data is None) or (tables is None and priors is None):
         raise BrmslikeError("fit_many needs tables=, or data= with priors=.")
-    if isinstance(tables, Mapping | pd.DataFrame) or isinstance(priors, Mapping):
-        raise BrmslikeError("tables= and priors= take a list or a generator, with one item for each fit.")
+    for name, items in (("tables", tables), ("priors", priors)):
+        is_one_thing = isinstance(items, Mapping | str) or hasattr(items, "columns") or not isinstance(items, Iterable)
+        if items is not None and is_one_thing:
+            raise BrmslikeError(
+                f"{name}= takes a list or a generator, with one item for each fit, not a {type(items).__name__}. "
+                "What all the fits share goes in data= or prior=."
+            )
+    if not (reduce is None or callable(reduce)):
+        raise BrmslikeError(f"reduce= takes a function of a fit, not a {type(reduce).__name__}.")
     base, call = Settings().updated(**settings), ModelCall(as_formula(formula), family, link, as_priors(prior))
+    find_family(family, link)
     varying: list[object] = [tables, priors]
     sizes = {len(items) for items in varying if isinstance(items, Sized)}
     if len(sizes) > 1:
-        raise BrmslikeError("tables= and priors= are taken in pairs, so they need the same length.")
-    paired = zip(
-        repeat(data) if tables is None else tables,
-        repeat(None) if priors is None else priors,
-        strict=data is None and priors is not None,
+        raise BrmslikeError(_UNEQUAL)
+    paired = (
+        _in_pairs(tables, priors)
+        if tables is not None and priors is not None
+        else zip(repeat(data) if tables is None else tables, repeat(None) if priors is None else priors, strict=False)
     )
     seeds = np.random.default_rng(seed_sequence(base.seed))
     jobs = (
@@ -199,7 +214,7 @@ def fit_many(
         )
         for table, own in paired
     )
-    return run_jobs(_run, jobs, max(sizes, default=None), executor, base.progress)
+    return run_jobs(_run, jobs, max(sizes, default=None), executor, base.progress, keep_going=True)
 
 
 def get_prior(
@@ -225,6 +240,6 @@ def design_matrix(formula: str | Formula, data: Any) -> pd.DataFrame:
     names = [name for node in (parsed.response, *side.expressions()) for name in columns_of(node, table)]
     for name in names + side.removed:
         require_column(table, name)
-    scope = Scope(table[complete_rows(table, dict.fromkeys(name.name for name in names))])
+    scope = Scope(table[rows_to_fit(table, names, [parsed.left, parsed.right])], whole=table)
     columns, matrix = side.layout.code(scope, ones=bool(side.layout.intercept))
     return pd.DataFrame(matrix, scope.table.index, [column.name for column in columns], copy=False)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from brmslike.formula.syntax import Call, Node
+from brmslike.formula.syntax import Call, Chain, Node, is_call
 
 _SQRT2 = 2**0.5
 
@@ -47,7 +47,7 @@ def _power(m: Any, base: Any, exponent: Any) -> Any:
     """At a base of 0, as for growth at age 0, the plain power has no gradient; there it is a constant."""
     if isinstance(m, NumPyMath) or (isinstance(exponent, float) and exponent >= 1):
         return base**exponent
-    at_zero = m.eq(base, 0)
+    exponent, at_zero = m.as_tensor(exponent), m.eq(base, 0)
     limit = m.where(exponent > 0, 0.0, m.where(exponent < 0, np.inf, 1.0))
     return m.where(at_zero, limit, m.where(at_zero, 1.0, base) ** exponent)
 
@@ -76,7 +76,7 @@ UNARY_OPERATORS: dict[str, Operation] = {
     "!": lambda m, x: m.eq(x, 0),
 }
 
-_SHARED_NAMES = "exp expm1 log2 log10 log1p sqrt square abs sign floor ceil trunc sin cos tan sinh cosh tanh erf erfc"
+_SHARED_NAMES = "exp expm1 log2 log10 log1p square abs sign floor ceil trunc sin cos tan sinh cosh tanh erf erfc"
 
 # Stan's and R's names.
 _OF_ONE: dict[str, Operation] = {
@@ -87,6 +87,7 @@ _OF_ONE: dict[str, Operation] = {
     **dict.fromkeys(["Phi", "pnorm"], lambda m, x: m.erfc(-x / _SQRT2) / 2),
     **dict.fromkeys(["inv_Phi", "qnorm"], lambda m, x: -_SQRT2 * m.erfcinv(2 * x)),
     **dict.fromkeys(["log1p_exp", "softplus"], _same("softplus")),
+    "sqrt": lambda m, x: _power(m, x, np.float64(0.5)),
     "fabs": _same("abs"),
     "ceiling": _same("ceil"),
     "lgamma": _same("gammaln"),
@@ -117,3 +118,24 @@ def function_arguments(call: Call) -> list[Node]:
     parameters, required, _ = FUNCTIONS[call.function]
     bound = call.bind(*parameters, required=required)
     return [bound[name] for name in parameters if name in bound]
+
+
+def is_stepwise(node: Node) -> bool:
+    """Whether this operation's result can jump as its arguments move."""
+    if isinstance(node, Chain):
+        return not {"<", ">", "<=", ">=", "==", "!=", "%%", "%/%", "&", "&&"}.isdisjoint(node.operators)
+    return is_call(
+        node,
+        "step",
+        "int_step",
+        "sign",
+        "floor",
+        "ceil",
+        "ceiling",
+        "trunc",
+        "round",
+        "as.integer",
+        "cut",
+        "ifelse",
+        "atan2",
+    )

@@ -1,17 +1,16 @@
 """Reading one column as numbers, booleans or a factor, and noticing text that is not meant as a factor."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from dataclasses import replace
+from decimal import Decimal
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from brmslike.design.values import Factor, label_of
-from brmslike.errors import BrmslikeError, listing, warn
+from brmslike.design.values import EXACT_FLOATS, Factor, label_of
+from brmslike.errors import BrmslikeError, listing
 
 _DIGITS = r"[-+\u2212(]?(?:\d[\d.,'\s]*|[.,]\d+)(?:[eE][-+]?\d+)?[-)]?"
 _NUMBER = re.compile(rf"'?\s*{_DIGITS}")
@@ -22,9 +21,10 @@ _DATE = re.compile(
     r"|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?"
 )
 _LEVELS_JUDGED = 1000  # at even steps from the commonest to the rarest
-_INVISIBLE = re.compile(r"[\x00\xad\u200b-\u200f\u2060\ufeff]")
+
 _LONGEST_NUMBER = 40
 _MOST_DOSES = 10  # "10 mg" and "20 mg" are levels; many such values are measurements
+_FEWEST_MEASUREMENTS = 4
 _NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _TIME_KINDS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
@@ -56,7 +56,7 @@ def read_column(column: pd.Series) -> np.ndarray | Factor:
     if isinstance(column.dtype, pd.CategoricalDtype):
         declared = tuple(map(label_of, column.cat.categories))
         factor = Factor(column.cat.codes.to_numpy(np.int64), declared, bool(column.cat.ordered))
-        return factor.with_levels(declared)
+        return replace(factor.with_levels(declared), doubt=_doubt_of_categories(column))
     kind = types.infer_dtype(column)
     if kind == "boolean":
         return column.to_numpy(bool)
@@ -104,17 +104,48 @@ def _doubt(name: object, factor: Factor) -> str:
     )
 
 
-def warn_of_near_duplicates(name: str, levels: list[str]) -> None:
-    spellings = defaultdict(list)
-    for level in levels:
-        spellings[_as_it_reads(level)].append(level)
-    if alike := [level for group in spellings.values() if len(group) > 1 for level in group]:
-        warn(
-            f"the column {name!r} has levels that differ only in case or spaces, a final full stop or their encoding, "
-            f"and are kept apart: {listing(alike)}. If they are one level, spell them alike."
+def _doubt_of_categories(column: pd.Series) -> str:
+    """Why a Categorical is ambiguous: SPSS and Stata files give one for measurements that have any labelled value.
+
+    Years or ids that were made categories on purpose are whole numbers throughout, and each comes several times.
+    """
+    used = column.cat.remove_unused_categories().cat.categories
+    judged = used[:: max(1, len(used) // _LEVELS_JUDGED)].tolist()
+    numbers = [item for item in judged if _NUMBER.fullmatch(label_of(item)[:_LONGEST_NUMBER])]
+    if len(numbers) <= len(judged) / 2 or len(used) <= min(_MOST_DOSES, len(column) / 2):
+        return ""
+    has_fractions = not all(label_of(item).strip("+- ").isdigit() for item in numbers)
+    if len(used) <= _MOST_DOSES:
+        is_measured = has_fractions and len(used) > _FEWEST_MEASUREMENTS
+    else:
+        is_measured = (
+            has_fractions
+            or len(numbers) < len(judged)
+            or isinstance(numbers[0], float)
+            or len(used) > len(column) / 2
+            or (column.cat.ordered and len(used) > 2 * _MOST_DOSES)
         )
+    if not is_measured:
+        return ""
+    return (
+        f"the column {column.name!r} is a Categorical of {len(used):,} numbers, such as {listing(numbers[:3])}, and "
+        "each would be a level. If they are measurements, convert it (pandas.to_numeric, or "
+        "convert_categoricals=False of read_spss and read_stata). If they are levels, wrap it in factor()."
+    )
 
 
-def _as_it_reads(level: str) -> str:
-    visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", level))
-    return " ".join(visible.split()).casefold().removesuffix(".")
+def numbers_as_levels(column: pd.Series) -> Factor:
+    """A column of numbers read as levels, with every digit of a long id kept."""
+    if column.dtype.kind == "f":
+        values = column.to_numpy(float)
+        if (np.isfinite(values) & (np.abs(values) >= EXACT_FLOATS)).any():
+            raise BrmslikeError(
+                f"the column {column.name!r} holds floats too long to keep their last digits, so different levels may "
+                f"have become one. Read it as text, as with dtype={{{column.name!r}: str}} in read_csv."
+            )
+        return Factor.of(values)
+    if column.dtype.kind in "iu":
+        return Factor.of(column)
+    codes, distinct = _factorize(column)
+    exact = Factor.of(np.array([Decimal(item) if isinstance(item, str) else item for item in distinct], dtype=object))
+    return replace(exact, codes=exact.codes[codes])

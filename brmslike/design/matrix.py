@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product
 from operator import and_
@@ -32,6 +32,7 @@ class Column:
     name: str  # brms's
     label: str  # readable
     term: str
+    polynomials: tuple[str, ...] = field(default=(), compare=False)  # its variables that have polynomial contrasts
 
 
 INTERCEPT = Column("Intercept", "Intercept", "Intercept")
@@ -42,6 +43,7 @@ class _Coded(NamedTuple):
 
     labels: list[str]
     column: Callable[[int], np.ndarray]
+    polynomial_of: str = ""
 
 
 def code_terms(
@@ -63,7 +65,8 @@ def code_terms(
         check_size(term[0], scope.size, width)
 
     matrix = np.ones((scope.size, width), order="F")
-    labels, owners = [INTERCEPT.label] * ones, [INTERCEPT.term] * ones
+    labels, owners = ([INTERCEPT.label], [INTERCEPT.term]) if ones else ([], [])
+    polynomials: list[tuple[str, ...]] = [()] * len(labels)
     for term, parts in zip(terms, coded, strict=True):
         owner = term_label(term)
         for reversed_choice in product(*(range(len(part.labels)) for part in reversed(parts))):
@@ -76,7 +79,9 @@ def code_terms(
                 scope.checked(Chain(term, (":",) * (len(term) - 1), place=term[0].place), column)
             labels.append(":".join(part.labels[i] for part, i in choice))
             owners.append(owner)
-    return list(map(Column, made_distinct(map(brms_name, labels)), made_distinct(labels, " #"), owners)), matrix
+            polynomials.append(tuple(part.polynomial_of for part in parts if part.polynomial_of))
+    names = made_distinct(map(brms_name, labels))
+    return list(map(Column, names, made_distinct(labels, " #"), owners, polynomials)), matrix
 
 
 def _coded_terms(scope: Scope, terms: Sequence[Term], spans_intercept: bool, read: Reader) -> Iterator[list[_Coded]]:
@@ -161,5 +166,7 @@ def _code_factor(node: Node, factor: Factor, *, contrasts: bool) -> _Coded:
                 raise node.error(f"{node} has too many levels ({count}) for polynomial contrasts. Use indicator().")
             table = polynomial_contrasts(count)
             suffixes = [".L", ".Q", ".C", *(f"^{i}" for i in range(4, count))][: count - 1]
-            return _Coded([stem + suffix for suffix in suffixes], lambda i: table[codes, i])
+            return _Coded(
+                [stem + suffix for suffix in suffixes], lambda i: table[codes, i], "" if factor.coding else stem
+            )
     return _Coded([stem + level for level in factor.level_names()[1:]], lambda i: codes == i + 1)

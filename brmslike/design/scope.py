@@ -1,7 +1,9 @@
 """A table's rows as a formula sees them, and the memory of what the training rows taught."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from brmslike import limits
-from brmslike.design.columns import missing_in, read_column, warn_of_near_duplicates
+from brmslike.design.columns import missing_in, numbers_as_levels, read_column
 from brmslike.design.expressions import evaluate
 from brmslike.design.table import name_rows, require_column
 from brmslike.design.values import Factor, Value, Vector, as_floats, is_boolean
@@ -28,13 +30,28 @@ class Scope:
 
     Levels, means, knots and the like are learnt into `memory` the first time they are needed.
     A scope on other rows that shares the memory codes them the same way.
+    `whole` is the table before its incomplete rows were dropped.
     """
 
-    def __init__(self, table: pd.DataFrame | None = None, memory: Memory | None = None) -> None:
+    def __init__(
+        self, table: pd.DataFrame | None = None, memory: Memory | None = None, whole: pd.DataFrame | None = None
+    ) -> None:
         self.table = _NO_COLUMNS if table is None else table
+        self.whole = self.table if whole is None else whole
         self.memory: Memory = {} if memory is None else memory
         self.size = len(self.table)
+        self._learns_from_whole = False
         self._columns: dict[str, np.ndarray | Factor] = {}
+
+    def as_model_frame(self) -> "Scope":
+        """The same rows, with functions such as mean() and scale() taught by all the rows that have their columns.
+
+        R evaluates a term before it drops incomplete rows, and brms keeps those values for population-level terms,
+        group-level terms and smooths. It evaluates everything else again on the rows that are left.
+        """
+        frame = copy(self)
+        frame._learns_from_whole = True
+        return frame
 
     def remember(self, topic: str, node: Node, learn: Callable[[], Any]) -> Any:
         key = f"{topic} {node}"
@@ -45,12 +62,36 @@ class Scope:
     def knows(self, topic: str, node: Node) -> bool:
         return f"{topic} {node}" in self.memory
 
-    def basis[B](self, node: Node, kind: type[B], learn: Callable[[], Any], topic: str = "basis") -> B:
-        """A remembered basis, such as a spline's."""
-        try:
-            return kind(**self.remember(topic, node, lambda: asdict(learn())))
-        except BrmslikeError as error:
-            raise (error if "\n" in str(error) else node.error(str(error))) from None
+    def learn_from_numbers(self, topic: str, call: Node, x: Node, learn: Callable[[np.ndarray], Any]) -> Any:
+        """What a function of whole columns needs to know of its argument `x`."""
+
+        def from_teaching_rows() -> Any:
+            fitted, teacher = self.numbers(x), self._teacher(x)
+            if teacher is self:
+                return learn(fitted)
+            values = np.broadcast_to(teacher.operand(x), teacher.size)
+            return learn(values[np.abs(values) <= limits.MAGNITUDE])
+
+        with pointing_at(call):
+            return self.remember(self._taught(topic), call, from_teaching_rows)
+
+    def learn_from_levels(self, topic: str, x: Node, learn: Callable[[Factor], Any]) -> Any:
+        return self.remember(self._taught(topic), x, lambda: learn(self._teacher(x).factor(x, allow_gaps=True)))
+
+    def _taught(self, topic: str) -> str:
+        return topic if self._learns_from_whole else f"fitted {topic}"
+
+    def _teacher(self, node: Node) -> "Scope":
+        if not self._learns_from_whole or len(self.whole) == self.size:
+            return self
+        names = [name.name for name in columns_of(node, self.whole)]
+        has_columns = ~np.any([missing_in(self.whole[name]) for name in names] or [np.zeros(len(self.whole))], axis=0)
+        return Scope(self.whole[names][has_columns], self.memory, self.whole).as_model_frame()
+
+    def basis[B](self, node: Node, kind: type[B], learn: Callable[[], Any]) -> B:
+        """A remembered basis of the fitted rows, such as a smooth's."""
+        with pointing_at(node):
+            return kind(**self.remember("basis", node, lambda: asdict(learn())))
 
     def rows(self, mask: np.ndarray) -> str:
         return name_rows(self.table.index, mask)
@@ -73,7 +114,7 @@ class Scope:
     def _as_in_training(self, node: Name, column: pd.Series) -> np.ndarray | Factor:
         """New rows may spell a level 1 or "1", and hold only some of the levels."""
         value = read_column(column)
-        known = self.remember("column", node, lambda: _describe_column(node.name, value))
+        known = self.remember("column", node, lambda: _describe_column(self._with_dropped_rows(node, value)))
         if known["kind"] == "factor":
             factor = value if isinstance(value, Factor) else Factor.of(column)
             factor = factor.with_levels([*known["levels"], *factor.used_levels()])
@@ -87,6 +128,13 @@ class Scope:
         if known["kind"] == "boolean" and not np.isin(value, (0, 1)).all():
             raise node.error(f"the column {node.name!r} was boolean in the fit, but here it holds other numbers.")
         return value.astype(bool if known["kind"] == "boolean" else float, copy=False)
+
+    def _with_dropped_rows(self, node: Name, value: np.ndarray | Factor) -> np.ndarray | Factor:
+        if not isinstance(value, Factor) or len(self.whole) == self.size:
+            return value
+        column = self.whole[node.name]
+        whole = read_column(column[~missing_in(column)])
+        return replace(whole, doubt=value.doubt) if isinstance(whole, Factor) else value
 
     def operand(self, node: Node) -> np.ndarray:
         """Floats, a single one or one for each row, unchecked."""
@@ -106,13 +154,13 @@ class Scope:
             raise node.error(f"{node} is {state} in {rows}. Drop or mend these rows, or change the term.")
         return values
 
-    def factor(self, node: Node) -> Factor:
-        """Any expression read as levels."""
+    def factor(self, node: Node, *, allow_gaps: bool = False) -> Factor:
+        """Any expression read as levels. With `allow_gaps`, rows may have none."""
         value = self.value(node)
         if isinstance(node, Name) and isinstance(value, np.ndarray) and value.ndim and not is_boolean(value):
-            column = self.table[node.name]
-            return Factor.of(column if column.dtype.kind in "iu" else value)  # long ids do not survive as floats
-        return self.as_factor(node, value)
+            is_rounded = self.memory[f"column {node}"].get("rounded", False)  # in fits saved in format 1
+            return Factor.of(value) if is_rounded else numbers_as_levels(self.table[node.name])
+        return value if allow_gaps and isinstance(value, Factor) else self.as_factor(node, value)
 
     def as_factor(self, node: Node, value: Value) -> Factor:
         """A value read as levels, with one for every row."""
@@ -127,7 +175,9 @@ class Scope:
 
     def on_training_levels(self, node: Node, factor: Factor) -> Factor:
         """The factor on the levels that the training rows had. Any other level is refused."""
-        levels = self.remember("levels", node, self.as_factor(node, factor).used_levels)
+        return self.on_levels(node, factor, self.remember("levels", node, self.as_factor(node, factor).used_levels))
+
+    def on_levels(self, node: Node, factor: Factor, levels: list[str]) -> Factor:
         recoded = factor.with_levels(levels)
         if (recoded.codes < 0).any():
             raise node.error(_unseen_levels(node, dict.fromkeys(factor.labels()[recoded.codes < 0]), levels))
@@ -177,11 +227,17 @@ def _unseen_levels(node: Node, unseen: Iterable[str], known: Iterable[str]) -> s
     return f"{node} has levels that the fit never saw: {listing(unseen)}. It knows {listing(known)}."
 
 
-def _describe_column(name: str, value: np.ndarray | Factor) -> dict[str, Any]:
+def _describe_column(value: np.ndarray | Factor) -> dict[str, Any]:
+    """Levels that no row has are kept: they have their place in the order, which as.numeric() and `<` go by."""
     if not isinstance(value, Factor):
         return {"kind": "boolean" if value.dtype == bool else "numeric"}
-    used = value.used_levels()
-    warn_of_near_duplicates(name, used)
-    # Unused levels of an ordered factor still have their place in its order.
-    levels = list(value.levels) if value.ordered else used
-    return {"kind": "factor", "levels": levels, "ordered": value.ordered, "doubt": value.doubt}
+    return {"kind": "factor", "levels": list(value.levels), "ordered": value.ordered, "doubt": value.doubt}
+
+
+@contextmanager
+def pointing_at(node: Node) -> Iterator[None]:
+    """Give a place in the text to errors that have none."""
+    try:
+        yield
+    except BrmslikeError as error:
+        raise (error if "\n" in str(error) else node.error(str(error))) from None

@@ -1,17 +1,18 @@
 """Taking in the user's table: its form, its columns' names and its incomplete rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from brmslike.design import misread
 from brmslike.design.columns import missing_in
-from brmslike.design.stray_rows import check_stray_rows
 from brmslike.errors import BrmslikeError, listing, suggestion, warn
-from brmslike.formula.syntax import Name
+from brmslike.formula.syntax import Name, Node
 
+SAVED_IN_PART = "brmslike: saved in part"  # among the attrs of a loaded table
 _SEPARATORS = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars"}
 
 
@@ -67,12 +68,21 @@ def _why_absent(table: pd.DataFrame, name: str) -> str:
     cells = [cell for cell in (*top.to_numpy(object).ravel(), *labels) if isinstance(cell, str)]
     if any(name in cell.split(separator) for cell in cells for separator in _SEPARATORS):
         return " That name stands in one of the first rows: read the file with skiprows= to pass over its title."
-    return suggestion(name, table.columns)
+    return no_such_column(table, name)
 
 
-def complete_rows(table: pd.DataFrame, columns: Iterable[str], *, quiet: bool = False) -> np.ndarray:
-    """Which rows have a value in every one of the columns. Warns of the rest, and of stray rows."""
-    columns = list(columns)
+def no_such_column(table: pd.DataFrame, name: object) -> str:
+    """What to do about it, with a leading space."""
+    if table.attrs.get(SAVED_IN_PART):
+        return (
+            " This fit was saved with only the columns that its model uses. Pass data= to load() or update(), "
+            "or save it with keep=."
+        )
+    return suggestion(name, map(str, table.columns))
+
+
+def complete_rows(table: pd.DataFrame, columns: Iterable[str]) -> tuple[np.ndarray, str]:
+    """Which rows have a value in every one of the columns, and words for what the others lack."""
     complete = np.ones(len(table), dtype=bool)
     counts = []
     for name in columns:
@@ -83,10 +93,23 @@ def complete_rows(table: pd.DataFrame, columns: Iterable[str], *, quiet: bool = 
     by_column = f"missing values by column: {', '.join(counts)}"
     if not complete.any():
         raise BrmslikeError(f"no row is complete ({by_column}).")
-    if quiet:
-        return complete
-    check_stray_rows(table, columns)
-    if counts:
+    return complete, by_column
+
+
+def rows_to_fit(
+    table: pd.DataFrame, names: Sequence[Name], formulas: Iterable[Node], planned: Sequence[Name] = ()
+) -> np.ndarray:
+    """The complete rows of a table that is seen for the first time, with a warning of the rest.
+
+    The `planned` columns are responses that are yet to be measured, and so empty on purpose.
+    """
+    used = list(dict.fromkeys(name.name for name in names))
+    misread.refuse_misread_file(table, used, [name.name for name in planned])
+    misread.refuse_row_numbers(table, names)
+    complete, by_column = complete_rows(table, used)
+    misread.refuse_totals(table, used, complete)
+    misread.refuse_look_alike_levels(table if complete.all() else table[used][complete], used, formulas)
+    if not complete.all():
         warn(f"{(~complete).sum():,} of {len(table):,} rows are incomplete and left out ({by_column}).")
     return complete
 

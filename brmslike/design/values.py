@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 
 from brmslike.formula.syntax import Node, format_number
 
+EXACT_FLOATS = 2**53  # from here on, floats skip whole numbers
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"  # in the order of R's English locales
 _BEFORE_DIGITS = str.maketrans({mark: chr(rank) for rank, mark in enumerate(_PUNCTUATION)})
 _OTHER_SYMBOL = re.compile(r"[^\w\x00-\x7f]")
@@ -34,7 +36,7 @@ class Factor:
         codes, distinct = pd.factorize(values)
         items = distinct.tolist()
         labels = list(map(label_of, items))
-        if all(isinstance(item, Real | np.bool_) for item in items):
+        if all(isinstance(item, Real | Decimal | np.bool_) for item in items):
             in_order = [labels[i] for i in sorted(range(len(items)), key=items.__getitem__)]
         else:
             in_order = sorted(sorted(labels, key=str.swapcase), key=_dictionary_key)
@@ -84,10 +86,12 @@ def label_of(value: object) -> str:
         return str(value)
     if isinstance(value, bool | np.bool_):
         return str(bool(value)).upper()
+    if isinstance(value, Decimal):
+        return str(int(value)) if value.is_finite() and value == value.to_integral_value() else label_of(float(value))
     if isinstance(value, Integral) or not isinstance(value, Real):
         return str(value)
     number = float(value)
-    return str(int(number)) if abs(number) < 2**53 and number.is_integer() else format_number(number)
+    return str(int(number)) if abs(number) < EXACT_FLOATS and number.is_integer() else format_number(number)
 
 
 def _dictionary_key(text: str) -> str:

@@ -13,14 +13,13 @@ from brmslike.families.family import (
     OfResponse,
     Parameter,
     Support,
+    TruncatedMean,
     Values,
 )
 from brmslike.families.links import POSITIVE, POSITIVE_LINKS, PROBABILITY_LINKS, REAL, REAL_LINKS, UNIT, log_normal_cdf
 from brmslike.lazy import Tensor, pm, pt
 
 _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
-
-type TruncatedMean = Callable[[Values, Tensor, Tensor, Tensor], Tensor]
 
 
 def _z(y: Tensor, p: Values) -> Tensor:
@@ -30,8 +29,8 @@ def _z(y: Tensor, p: Values) -> Tensor:
 def _by_edge_terms(edge: OfResponse) -> TruncatedMean:
     """For a density whose partial mean has the closed form mu F(y) - exp(edge(y))."""
 
-    def mean(p: Values, lb: Tensor, ub: Tensor, log_mass: Tensor) -> Tensor:
-        low, high = (pt.where(pt.isinf(y), 0.0, pt.exp(edge(y, p) - log_mass)) for y in (lb, ub))
+    def mean(p: Values, lb: Tensor | None, ub: Tensor | None, log_mass: Tensor) -> Tensor:
+        low, high = (0.0 if y is None else pt.where(pt.isinf(y), 0.0, pt.exp(edge(y, p) - log_mass)) for y in (lb, ub))
         return p["mu"] + low - high
 
     return mean
@@ -42,8 +41,9 @@ def _by_size_bias(
 ) -> TruncatedMean:
     """For a positive response, from the tails of the density proportional to y f(y)."""
 
-    def mean(p: Values, lb: Tensor, ub: Tensor, log_mass: Tensor) -> Tensor:
-        (below_lb, above_lb), (below_ub, above_ub) = tails(pt.maximum(lb, 0), p), tails(ub, p)
+    def mean(p: Values, lb: Tensor | None, ub: Tensor | None, log_mass: Tensor) -> Tensor:
+        below_lb, above_lb = (0.0, 1.0) if lb is None else tails(pt.maximum(lb, 0), p)
+        below_ub, above_ub = (1.0, 0.0) if ub is None else tails(ub, p)
         return pt.exp(log_mean(p) - log_mass) * (below_ub * above_lb - below_lb * above_ub)
 
     return mean
@@ -72,8 +72,18 @@ def _student_log_cdf(t: Tensor, nu: Tensor) -> Tensor:
     return pt.log(pt.where(t < 0, tail, 1 - tail))
 
 
-def _student_edge(y: Tensor, p: Values) -> Tensor:
-    return pt.log((p["nu"] + _z(y, p) ** 2) / (p["nu"] - 1)) + 2 * p.log("sigma") + student.logp(y, p)
+def _student_truncated_mean(p: Values, lb: Tensor | None, ub: Tensor | None, log_mass: Tensor) -> Tensor:
+    """With nu up to 1, a tail that is not cut off has an infinite mean. At 1 itself the closed form is a limit."""
+    p = p.with_values(nu=pt.where(abs(p["nu"] - 1) < 1e-7, 1 - 1e-7, p["nu"]))
+    in_open_tail = pt.where(p["nu"] > 1, 0.0, math.inf)
+
+    def edge(y: Tensor | None) -> Tensor:
+        if y is None:
+            return in_open_tail
+        height = pt.exp(2 * p.log("sigma") + student.logp(y, p) - log_mass)
+        return pt.where(pt.isinf(y), in_open_tail, (p["nu"] + _z(y, p) ** 2) * height)
+
+    return p["mu"] + (edge(lb) - edge(ub)) / (p["nu"] - 1)
 
 
 student = Family(
@@ -81,10 +91,10 @@ student = Family(
     REAL_LINKS,
     ANY_NUMBER,
     lambda p: pm.StudentT.dist(p["nu"], mu=p["mu"], sigma=p["sigma"]),
-    (SIGMA, Parameter("nu", "gamma(2, 0.1)", "logm1", "normal(2.7, 0.8)", (1.0, math.inf), typical=10.0)),
+    (SIGMA, Parameter("nu", "gamma(2, 0.1)", "logm1", "normal(2.7, 0.8)", typical=10.0, default_lb=1.0)),
     log_cdf=lambda y, p: _student_log_cdf(_z(y, p), p["nu"]),
     log_ccdf=lambda y, p: _student_log_cdf(-_z(y, p), p["nu"]),
-    truncated_mean=_by_edge_terms(_student_edge),
+    truncated_mean=_student_truncated_mean,
     takes_se=True,
 )
 

@@ -1,9 +1,12 @@
 """Families of counts and of successes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from brmslike.families.continuous import beta_shapes
-from brmslike.families.family import COUNTS, PHI, SHAPE, Family, Support, Values
+from brmslike.families.family import COUNTS, PHI, SHAPE, Family, OfValues, Support, TruncatedMean, Values
 from brmslike.families.links import POSITIVE, PROBABILITY_LINKS, UNIT
 from brmslike.lazy import Tensor, pm, pt
 
@@ -22,6 +25,33 @@ def _log_choose(n: Tensor, k: Tensor) -> Tensor:
     return pt.gammaln(n + 1) - pt.gammaln(k + 1) - pt.gammaln(n - k + 1)
 
 
+def _by_size_bias(mean: OfValues, biased: Callable[[Values], tuple[Family, Values]]) -> TruncatedMean:
+    """y P(y) is the mean times P(y - 1) of the same family with other parameters, so the sum has a closed form."""
+
+    def truncated_mean(p: Values, lower: Tensor | None, upper: Tensor | None, log_mass: Tensor) -> Tensor:
+        family, q = biased(p)
+        if lower is not None:
+            lower = pt.where(lower < 1, -np.inf, lower - 1)
+        if upper is None:
+            return mean(p) * pt.exp(family.log_mass(lower, None, q) - log_mass)
+        log_share = family.log_mass(lower, pt.where(upper < 1, np.inf, upper - 1), q) - log_mass
+        return pt.where(upper < 1, 0.0, mean(p) * pt.exp(log_share))
+
+    return truncated_mean
+
+
+def _one_trial_fewer(p: Values) -> Values:
+    return p.with_values(trials=pt.maximum(p["trials"] - 1, 0))
+
+
+def _one_success_more(p: Values) -> Values:
+    return _one_trial_fewer(p).with_values(mu=(p["mu"] * p["phi"] + 1) / (p["phi"] + 1), phi=p["phi"] + 1)
+
+
+def _one_shape_more(p: Values) -> Values:
+    return p.with_values(mu=p["mu"] * (1 + 1 / p["shape"]), shape=p["shape"] + 1)
+
+
 bernoulli = Family(
     "bernoulli",
     _SUCCESS_LINKS,
@@ -32,7 +62,7 @@ bernoulli = Family(
     response="binary",
 )
 
-binomial = Family(
+binomial: Family = Family(
     "binomial",
     _SUCCESS_LINKS,
     COUNTS,
@@ -42,6 +72,7 @@ binomial = Family(
     log_density=lambda y, p: _log_choose(p["trials"], y) + _log_successes(y, p["trials"], p),
     log_cdf=lambda y, p: pt.log(pt.betainc(p["trials"] - y, y + 1, pt.exp(p.log1m("mu")))),
     log_ccdf=lambda y, p: pt.log(pt.betainc(y + 1, p["trials"] - y, p["mu"])),
+    truncated_mean=_by_size_bias(lambda p: p["trials"] * p["mu"], lambda p: (binomial, _one_trial_fewer(p))),
     response="trials",
 )
 
@@ -66,7 +97,7 @@ def _beta_binomial_log_tail(y: Tensor, p: Values, *, upper: bool) -> Tensor:
     return pt.log((chances * is_summed).sum(-1))
 
 
-beta_binomial = replace(
+beta_binomial: Family = replace(
     binomial,
     name="beta_binomial",
     links=_SUCCESS_LINKS[:-1],
@@ -75,9 +106,11 @@ beta_binomial = replace(
     log_density=_beta_binomial_log_density,
     log_cdf=lambda y, p: _beta_binomial_log_tail(y, p, upper=False),
     log_ccdf=lambda y, p: _beta_binomial_log_tail(y, p, upper=True),
+    truncated_mean=_by_size_bias(binomial.mean, lambda p: (beta_binomial, _one_success_more(p))),
+    sums_over_trials=True,
 )
 
-poisson = Family(
+poisson: Family = Family(
     "poisson",
     _COUNT_LINKS,
     COUNTS,
@@ -86,6 +119,7 @@ poisson = Family(
     log_density=lambda y, p: y * p.log("mu") - p["mu"] - pt.gammaln(y + 1),
     log_cdf=lambda y, p: pt.log(pt.gammaincc(y + 1, p["mu"])),
     log_ccdf=lambda y, p: pt.log(pt.gammainc(y + 1, p["mu"])),
+    truncated_mean=_by_size_bias(lambda p: p["mu"], lambda p: (poisson, p)),
     response="count",
 )
 
@@ -95,7 +129,7 @@ def _negbinomial_log_density(y: Tensor, p: Values) -> Tensor:
     return _log_rising(p["shape"], y) - pt.gammaln(y + 1) + y * log_ratio - (y + p["shape"]) * pt.softplus(log_ratio)
 
 
-negbinomial = replace(
+negbinomial: Family = replace(
     poisson,
     name="negbinomial",
     distribution=lambda p: pm.Poisson.dist(pm.Gamma.dist(p["shape"], p["shape"] / p["mu"])),
@@ -103,6 +137,7 @@ negbinomial = replace(
     log_density=_negbinomial_log_density,
     log_cdf=lambda y, p: pt.log(pt.betainc(p["shape"], y + 1, p["shape"] / (p["shape"] + p["mu"]))),
     log_ccdf=lambda y, p: pt.log(pt.betainc(y + 1, p["shape"], p["mu"] / (p["shape"] + p["mu"]))),
+    truncated_mean=_by_size_bias(poisson.mean, lambda p: (negbinomial, _one_shape_more(p))),
 )
 
 FAMILIES = (bernoulli, binomial, beta_binomial, poisson, negbinomial)

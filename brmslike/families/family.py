@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brmslike.families.links import LINKS, POSITIVE, REAL, UNIT, Link
+from brmslike.families.links import LINKS, POSITIVE, REAL, UNIT, Link, log_between
 from brmslike.lazy import Tensor, pm, pt
 
 
@@ -22,6 +22,7 @@ class Parameter:
     bounds: tuple[float, float] = POSITIVE
     typical: float | None = 2.0  # where chains start; None for the response's spread
     fixed: float | None = None  # unless the user says otherwise
+    default_lb: float = -math.inf  # likewise
 
 
 SIGMA = Parameter("sigma", "", intercept_prior="", typical=None)
@@ -52,6 +53,10 @@ class Values:
     def log1m(self, name: str) -> Tensor:
         return self.link(name).log1m(self.etas[name])
 
+    def with_values(self, **values: Tensor) -> "Values":
+        """Some parameters replaced, each given on its own scale."""
+        return Values({**self.etas, **values}, {name: x for name, x in self.links.items() if name not in values})
+
     def only_where(self, condition: Tensor) -> "Values":
         """Harmless constants on the other rows, so that nothing computed there reaches the gradient."""
         return Values({name: pt.where(condition, eta, 0.5) for name, eta in self.etas.items()}, self.links)
@@ -69,6 +74,8 @@ COUNTS = Support("whole numbers from 0", lambda y: (y >= 0) & (y == np.round(y))
 
 type OfValues = Callable[[Values], Tensor]
 type OfResponse = Callable[[Tensor, Values], Tensor]
+# The sum or integral of y f(y) over (lower, upper], divided by exp(log_mass). An absent end is None or infinite.
+type TruncatedMean = Callable[[Values, Tensor | None, Tensor | None, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -89,8 +96,8 @@ class Family:
     log_density: OfResponse | None = None
     log_cdf: OfResponse | None = None
     log_ccdf: OfResponse | None = None
-    # The mean between two bounds, from the log probability between them; discrete families are summed instead.
-    truncated_mean: Callable[[Values, Tensor, Tensor, Tensor], Tensor] | None = None
+    truncated_mean: TruncatedMean | None = None
+    sums_over_trials: bool = False  # its tails take memory in proportion to them
     response: str = "number"  # or count, trials, binary, ordinal, nominal
     ordered_thresholds: bool = False
     log_scale: bool = False  # mu is the mean of log(y)
@@ -108,6 +115,22 @@ class Family:
         if self.log_density is not None or self.distribution is None:
             return self.log_density(y, p)  # type: ignore[misc]
         return pm.logp(self.distribution(p), y, warn_rvs=False)
+
+    def log_mass(self, lower: Tensor | None, upper: Tensor | None, p: Values) -> Tensor:
+        """The log probability of each row's interval (lower, upper]. An absent end is None or infinite."""
+
+        def log_tail(tail: OfResponse | None, at: Tensor, where: Tensor) -> Tensor:
+            assert tail
+            harmless = 0.0 if self.discrete else 0.5
+            return pt.where(where, tail(pt.where(where, at, harmless), p.only_where(where)), 0.0)
+
+        lower_ccdf = 0.0 if lower is None else log_tail(self.log_ccdf, lower, ~pt.isinf(lower))
+        upper_cdf = 0.0 if upper is None else log_tail(self.log_cdf, upper, ~pt.isinf(upper))
+        if lower is None or upper is None:
+            return lower_ccdf + upper_cdf
+        both = ~pt.isinf(lower) & ~pt.isinf(upper)
+        lower_cdf, upper_ccdf = log_tail(self.log_cdf, lower, both), log_tail(self.log_ccdf, upper, both)
+        return log_between(lower_cdf, lower_ccdf, upper_cdf, upper_ccdf, both)
 
     def __str__(self) -> str:
         return self.name

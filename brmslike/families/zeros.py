@@ -5,12 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from brmslike.families import continuous, counts
-from brmslike.families.family import Family, OfValues, Support, Values, probability
+from brmslike.families.family import Family, OfValues, Support, TruncatedMean, Values, probability
 from brmslike.lazy import Tensor, pm, pt
 
 
 def _log_add(a: Tensor, b: Tensor) -> Tensor:
     return a + pt.softplus(b - a)
+
+
+def _scaled(base: Family, log_factor: OfValues) -> TruncatedMean:
+    """Above 0 the density is a multiple of the base's, and 0 adds nothing to a mean."""
+    mean = base.truncated_mean
+    assert mean
+    return lambda p, lower, upper, log_mass: mean(p, lower, upper, log_mass - log_factor(p))
 
 
 def _with_zeros(prefix: str, base: Family) -> Family:
@@ -47,7 +54,7 @@ def _with_zeros(prefix: str, base: Family) -> Family:
         log_density=log_density,
         log_cdf=mixed_log_cdf,
         log_ccdf=mixed_log_ccdf,
-        truncated_mean=None,
+        truncated_mean=_scaled(base, lambda p: p.log1m(chance)),
     )
 
 
@@ -69,6 +76,7 @@ def _without_zero(base: Family, later_events: OfValues) -> Family:
         log_density=lambda y, p: base.logp(y, p) - log_positive(p),
         log_cdf=lambda y, p: pt.log1mexp(log_ccdf(y, p) - log_positive(p)),
         log_ccdf=lambda y, p: log_ccdf(y, p) - log_positive(p),
+        truncated_mean=_scaled(base, lambda p: -log_positive(p)),
     )
 
 

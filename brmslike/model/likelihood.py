@@ -6,7 +6,6 @@ import numpy as np
 
 from brmslike.families import FAMILIES
 from brmslike.families.family import Values
-from brmslike.families.links import log_between
 from brmslike.lazy import Tensor, pt
 from brmslike.specification.structure import LikelihoodForm
 
@@ -45,28 +44,15 @@ class Likelihood:
 
     def log_mass(self, interval: str) -> Tensor:
         """The log probability of each row's interval of censoring or of truncation."""
-        lower, upper = self.rows.get(f"{interval}_lower"), self.rows.get(f"{interval}_upper")
-        lower_ccdf = 0.0 if lower is None else self._log_tail("log_ccdf", lower, ~pt.isinf(lower))
-        upper_cdf = 0.0 if upper is None else self._log_tail("log_cdf", upper, ~pt.isinf(upper))
-        if lower is None or upper is None:
-            return lower_ccdf + upper_cdf
-        both = ~pt.isinf(lower) & ~pt.isinf(upper)
-        lower_cdf, upper_ccdf = self._log_tail("log_cdf", lower, both), self._log_tail("log_ccdf", upper, both)
-        return log_between(lower_cdf, lower_ccdf, upper_cdf, upper_ccdf, both)
-
-    def _log_tail(self, tail: str, at: Tensor, where: Tensor) -> Tensor:
-        harmless = 0.0 if self.family.discrete else 0.5
-        return pt.where(
-            where, getattr(self.family, tail)(pt.where(where, at, harmless), self.values.only_where(where)), 0.0
-        )
+        return self.family.log_mass(self.rows.get(f"{interval}_lower"), self.rows.get(f"{interval}_upper"), self.values)
 
     def mean(self) -> Tensor:
         return self.family.mean(self.values)
 
     def truncated_mean(self) -> Tensor:
         assert self.family.truncated_mean
-        ends = (self.rows.get("trunc_lower", -np.inf), self.rows.get("trunc_upper", np.inf))
-        return self.family.truncated_mean(self.values, *map(pt.as_tensor, ends), self.log_mass("trunc"))
+        ends = self.rows.get("trunc_lower"), self.rows.get("trunc_upper")
+        return self.family.truncated_mean(self.values, *ends, self.log_mass("trunc"))
 
     def draw(self) -> Tensor:
         """A random response, before any truncation."""

@@ -11,12 +11,13 @@ from brmslike.families import FAMILIES
 from brmslike.families.links import LINKS
 from brmslike.model.functions import BUILDING, evaluate
 from brmslike.model.interpreter import Interpreter
+from brmslike.model.likelihood import ROW_INPUTS
 from brmslike.specification.structure import LikelihoodForm
 
 type Arrays = Mapping[str, np.ndarray]
 
 _REDRAWS = 30
-_MOST_SUMMED = 100_000
+
 _BISECTIONS = 60
 
 
@@ -52,26 +53,19 @@ def expected(form: LikelihoodForm, arrays: Arrays, categories: int) -> np.ndarra
         )
     if not _is_truncated(arrays):
         return evaluate(form, "mean", arrays)
-    if family.discrete:
-        return _truncated_count_mean(form, arrays)
+
     if family.truncated_mean is None:
         raise BrmslikeError(f"expected values under trunc() are not supported for {family}. Use posterior_predict().")
     return evaluate(form, "truncated_mean", arrays)
 
 
-def _truncated_count_mean(form: LikelihoodForm, arrays: Arrays) -> np.ndarray:
-    lowest = np.maximum(arrays.get("trunc_lower", -1.0), -1.0) + 1
-    highest = np.minimum(arrays.get("trunc_upper", np.inf), arrays.get("trials", np.inf))
-    untruncated = {key: value for key, value in arrays.items() if not key.startswith("trunc_")}
-    log_mass = evaluate(form, "log_truncation", arrays)
-    mass, total = np.zeros(()), np.zeros(())
-    for step in range(_MOST_SUMMED):
-        y = np.atleast_1d(np.minimum(lowest + step, highest))
-        chance = np.exp(log_likelihood(form, {**untruncated, "y": y}) - log_mass) * (lowest + step <= highest)
-        mass, total = mass + chance, total + y * chance
-        if not ((mass < 1 - 1e-9) & (y < highest)).any():
-            return total / mass
-    raise BrmslikeError(f"expected values under trunc() are not supported for counts past {_MOST_SUMMED:,}.")
+def completed(form: LikelihoodForm, arrays: Arrays, rng: np.random.Generator) -> np.ndarray:
+    """The response, with each censored value drawn from its distribution within the censoring limits."""
+    if "censored" not in arrays:
+        return arrays["y"]
+    within = {key: value for key, value in arrays.items() if key in ("y", "trials", "se") or key not in ROW_INPUTS}
+    within |= {f"trunc_{end}": arrays[f"cens_{end}"] for end in ("lower", "upper") if f"cens_{end}" in arrays}
+    return np.where(arrays["censored"] > 0, draw(form, within, 0, rng), arrays["y"])
 
 
 def draw(form: LikelihoodForm, arrays: Arrays, categories: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from brmslike.checks import whole_number
 from brmslike.errors import BrmslikeError
 from brmslike.lazy import stats
 from brmslike.plots import marks
 from brmslike.plots.panels import Panels
 from brmslike.plots.style import INK, colours
 from brmslike.plots.text import LabelMap, Labels
-from brmslike.tidy.arguments import Names, check_count, is_fit
+from brmslike.tidy.arguments import Names, is_fit
 from brmslike.tidy.tables import gather, levels_of
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ def plot_trank(
     ----------
     Vehtari et al. (2021), Rank-normalization, folding, and localization, Bayesian Analysis 16(2).
     """
-    check_count("bins", bins)
+    bins = whole_number("bins", bins)
     found, panels = _lay_out(draws, variable, regex, ncols, ax, labels, title)
     for axes, chains in zip(panels.axes, found, strict=True):
         ranks = stats.rankdata(chains.values, nan_policy="omit", axis=None).reshape(chains.values.shape)
@@ -119,9 +120,7 @@ def plot_trank(
 
 def divergences(source: Any) -> NDArray[np.bool_] | None:
     """Chains x draws, for a fit whose sampler can diverge."""
-    if not is_fit(source) or "sample_stats" not in source.idata or "diverging" not in source.idata["sample_stats"]:
-        return None
-    return np.asarray(source.idata["sample_stats"]["diverging"], dtype=bool)
+    return source.samples.statistics.get("diverging") if is_fit(source) else None
 
 
 def _lay_out(

@@ -3,56 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from brmslike.checks import one_of
+from brmslike.design.scope import Scope
+from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError
-from brmslike.plots import marks
-from brmslike.plots.curves import bulk, finite, smooth_density
+from brmslike.plots.check_types import BY_ROW, CHECK_TYPES, STATISTICS, Check, Sample
 from brmslike.plots.panels import Facets
-from brmslike.plots.style import BLUE, GREY, INK, PALE
-from brmslike.plots.text import LabelMap, Labels, percent
-from brmslike.tidy.arguments import as_fits, as_widths, check_choice, check_columns
-from brmslike.tidy.intervals import point_interval
+from brmslike.plots.text import LabelMap, Labels
+from brmslike.tidy.arguments import as_fits, as_widths, check_columns
 from brmslike.tidy.tables import is_numeric, levels_of, repeated
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from brmslike.results.fit import Fit
 
-_STATISTICS: dict[str, Callable[..., Any]] = {
-    "mean": np.mean,
-    "median": np.median,
-    "sd": lambda values: np.std(values, ddof=1),
-    "var": lambda values: np.var(values, ddof=1),
-    "min": np.min,
-    "max": np.max,
-}
 _MOST_BARS = 40
 _CELLS = 20_000_000  # draws x rows simulated at most, unless ndraws asks for more
-
-
-@dataclass(frozen=True)
-class _Check:
-    """What one panel compares."""
-
-    observed: NDArray[np.float64]
-    simulated: NDArray[np.float64]  # draws x rows
-    x: pd.Series | None
-    response: str
-    categories: list[str]
-    stat: str | Callable[[NDArray[np.float64]], float]
-    width: float
-    names: Labels
-
-
-type _Drawn = tuple[str, str, marks.Entries]  # the two axes' labels and the legend
+_MOST_REPEATED = 100_000  # rows that weights may stand for
 
 
 def pp_check(
@@ -64,7 +38,7 @@ def pp_check(
     x: str | None = None,
     group: str | None = None,
     width: float = 0.9,
-    newdata: pd.DataFrame | None = None,
+    newdata: Any = None,
     seed: int | None = None,
     xlim: tuple[float, float] | None = None,
     ncols: int | None = None,
@@ -73,6 +47,9 @@ def pp_check(
     title: str | None = None,
 ) -> Figure:
     """Compare the observed response with responses simulated from the fit.
+
+    Simulated responses are not censored, so each censored observation is drawn from the fit within its limits.
+    Where a distribution or a statistic is compared, rows count by their `weights()`.
 
     Parameters
     ----------
@@ -109,121 +86,78 @@ def pp_check(
     Figure
     """
     fits, names = as_fits(fit), Labels(labels)
-    tables = {key: each.data if newdata is None else newdata for key, each in fits.items()}
-    observed = {key: each.observed(newdata) for key, each in fits.items()}
-    discrete = all(each.family.discrete for each in fits.values())
+    given = None if newdata is None else as_table(newdata)
     if type is None:
-        type = "bars" if discrete and all(np.ptp(y) < _MOST_BARS for y in observed.values()) else "dens_overlay"
-    check_choice("type", type, _TYPES)
-    if type == "bars" and not discrete:
-        raise BrmslikeError('bars count the values of a discrete response. Use type="dens_overlay".')
+        type = "bars" if all(_has_few_values(each, given) for each in fits.values()) else "dens_overlay"
+    one_of("type", type, CHECK_TYPES)
     if not callable(stat):
-        check_choice("stat", stat, _STATISTICS)
+        one_of("stat", stat, STATISTICS)
     width = as_widths(width)[-1]
-    for table in tables.values():
-        check_columns(table, [x, group])
-        if x is not None and not is_numeric(table[x]):
-            raise BrmslikeError(f"x must be numeric, and {x!r} is not. Give it as group.")
-    simulated = {}
-    for key, each in fits.items():
-        usual = 50 if type == "dens_overlay" else max(100, _CELLS // len(observed[key]))
-        count = min(usual, each.ndraws) if ndraws is None else ndraws
-        simulated[key] = np.asarray(each.posterior_predict(newdata, ndraws=count, seed=seed), dtype=float)
+    samples = {key: _sample(each, type, given, [x, group], ndraws, seed) for key, each in fits.items()}
+    if x is not None and not all(is_numeric(sample.table[x]) for sample in samples.values()):
+        raise BrmslikeError(f"x must be numeric, and {x!r} is not. Give it as group.")
 
     model = ".model" if isinstance(fit, Mapping) else None
     cells = pd.DataFrame({".model": repeated(fits, 1)} if model else {}, index=range(len(fits)))
     if group is not None:
-        levels = levels_of(pd.concat([table[group] for table in tables.values()]))
+        levels = levels_of(pd.concat([sample.table[group] for sample in samples.values()]))
         cells = cells.merge(pd.DataFrame({group: repeated(levels, 1)}), how="cross")
     panels = Facets(ax, cells, model if group else None, group or model, names, ncols, title=title)
+    legend: dict[str, Any] = {}
     for axes, cell in panels:
-        key = cell.get(".model")
-        table = tables[key]
-        rows = np.ones(len(table), bool) if group is None else table[group].isin([cell[group]]).to_numpy()
-        if rows.any():
-            categories = [names.level(fits[key].response_name, level) for level in fits[key].categories]
-            along = None if x is None else table[x][rows]
-            response = names(fits[key].response_name)
-            check = _Check(
-                observed[key][rows], simulated[key][:, rows], along, response, categories, stat, width, names
-            )
-            xlabel, ylabel, entries = _TYPES[type](axes, check)
+        each, sample = fits[cell.get(".model")], samples[cell.get(".model")]
+        if group is not None:
+            sample = sample.rows(sample.table[group].isin([cell[group]]).to_numpy())
+        if len(sample.table):
+            response = each.response_name
+            ticks = {code: names.level(response, label) for code, label in sample.labels.items()}
+            check = Check(sample, x, names(response), ticks, stat, width, names)
+            xlabel, ylabel, entries = CHECK_TYPES[type](axes, check)
+            legend |= {text: key for key, text in entries}
             axes.set_xlabel(xlabel)
     panels.finish(ylabel=ylabel, xlim=xlim)
-    panels.legend(entries)
+    panels.legend([(key, text) for text, key in legend.items()])
     return panels.figure
 
 
-def _dens_overlay(ax: Axes, check: _Check) -> _Drawn:
-    curves = [curve for curve in map(smooth_density, check.simulated) if curve[0].size]
-    if curves:
-        grids, heights = zip(*curves, strict=True)
-        marks.draw_lines(ax, grids, heights, BLUE, alpha=0.25, linewidths=0.8)
-    grid, height = smooth_density(check.observed)
-    ax.plot(grid, height, color=INK, linewidth=2)
-    if not grid.size:
-        ax.axvline(np.median(check.observed), color=INK, linewidth=2)
-    low, high = bulk(finite(check.simulated))
-    low, high = min(low, check.observed.min()), max(high, check.observed.max())
-    if low < high:
-        ax.set_xlim(low - 0.03 * (high - low), high + 0.03 * (high - low))
-    ax.set_ylim(bottom=0)
-    keys = [(marks.line_key(INK), "Observed"), (marks.line_key(PALE), "Simulated")]
-    return check.response, check.names("Density"), keys
+def _has_few_values(fit: Fit, newdata: pd.DataFrame | None) -> bool:
+    if not fit.family.discrete or fit.categories:
+        return bool(fit.categories)
+    if newdata is None and not fit.specification.response.is_observed:
+        return fit.family.response != "count"
+    return bool(np.ptp(fit.observed(newdata)) < _MOST_BARS)
 
 
-def _bars(ax: Axes, check: _Check) -> _Drawn:
-    low, high = (1, len(check.categories)) if check.categories else bulk(finite(check.simulated))
-    low, high = min(low, check.observed.min()), max(min(high, check.observed.max() + _MOST_BARS), check.observed.max())
-    values = np.arange(int(low), int(high) + 1)
-    # One bincount for all the tables: each has its own run of slots, with a spare at either end for values not shown.
-    tables, slots = np.vstack([check.observed, check.simulated]), len(values) + 2
-    index = np.clip(tables - values[0] + 1, 0, slots - 1).astype(int) + slots * np.arange(len(tables))[:, None]
-    counts = np.bincount(index.ravel(), minlength=slots * len(tables)).reshape(-1, slots)[:, 1:-1]
-    ax.bar(values, counts[0], color=PALE)
-    summary = point_interval(counts[1:], point="median", width=check.width)
-    marks.draw_intervals(ax, values, summary, ".value", INK, vertical=True)
-    if check.categories:
-        marks.name_ticks(ax, check.categories, vertical=True, at=values)
-    else:
-        ax.locator_params(axis="x", integer=True)
-    keys = [(marks.patch_key(PALE, 1), "Observed"), (marks.line_key(INK), f"Simulated, {percent(check.width)}")]
-    return check.response, check.names("Count"), keys
+def _sample(
+    fit: Fit, type: str, newdata: pd.DataFrame | None, columns: list[str | None], ndraws: int | None, seed: int | None
+) -> Sample:
+    spec = fit.specification
+    if type == "bars" and not fit.family.discrete:
+        raise BrmslikeError('bars count the values of a discrete response. Use type="dens_overlay".')
+    if type != "bars" and fit.family.response == "nominal":
+        raise BrmslikeError('the categories of this response have no order. Use type="bars".')
+    table = spec.scope.table if newdata is None else newdata
+    check_columns(table, columns)
+    is_observed = newdata is not None or spec.response.is_observed
+    if is_observed and "weights" in spec.response.additions and type not in BY_ROW:
+        weights = spec.response.rows(Scope(table, dict(spec.scope.memory)))["weights"]
+        table = newdata = table.take(_in_proportion(weights))
+    usual = 50 if type == "dens_overlay" else max(100, _CELLS // len(table))
+    prediction = fit.predicting(newdata, ndraws=min(usual, fit.ndraws) if ndraws is None else ndraws, seed=seed)
+    simulated = prediction.response().array()
+    if not is_observed and type not in ("scatter", "scatter_avg"):
+        return Sample(table, simulated, None, None, np.zeros(len(table), bool), {}).labelled_as(fit, type)
+    observed = prediction.completed()
+    y = observed.conditions["y"]
+    is_censored = observed.conditions.get("censored", np.zeros(len(y))) > 0
+    completed = observed.array() if is_censored.any() else y[None]
+    return Sample(table, simulated, y, completed, is_censored, {}).labelled_as(fit, type)
 
 
-def _stat(ax: Axes, check: _Check) -> _Drawn:
-    statistic = check.stat if callable(check.stat) else _STATISTICS[check.stat]
-    name = getattr(check.stat, "__name__", "statistic") if callable(check.stat) else check.stat
-    ax.hist(finite(np.apply_along_axis(statistic, 1, check.simulated)), bins=30, color=PALE)
-    ax.axvline(statistic(check.observed), color=INK, linewidth=2)
-    keys = [(marks.line_key(INK), "Observed"), (marks.patch_key(PALE, 1), "Simulated")]
-    name = "statistic" if name == "<lambda>" else name
-    return f"{check.names(name)} of {check.response}", check.names("Simulated tables"), keys
-
-
-def _intervals(ax: Axes, check: _Check) -> _Drawn:
-    at = np.arange(1, len(check.observed) + 1) if check.x is None else check.x.to_numpy(dtype=float)
-    summary = point_interval(check.simulated, point="median", width=check.width)
-    ax.vlines(at, summary[".lower"], summary[".upper"], color=PALE, linewidth=1.5)
-    ax.plot(at, summary[".value"], "_", color=BLUE, markersize=4)
-    marks.draw_points(ax, at, check.observed)
-    keys = [(marks.line_key(INK, marker="o", markersize=4, linewidth=0), "Observed")]
-    keys.append((marks.line_key(PALE), f"Simulated, {percent(check.width)}"))
-    return check.names(".row" if check.x is None else check.x.name), check.response, keys
-
-
-def _scatter(ax: Axes, check: _Check) -> _Drawn:
-    average = check.simulated.mean(axis=0)
-    marks.draw_points(ax, average, check.observed, BLUE)
-    ax.axline((np.median(average),) * 2, slope=1, color=GREY, linestyle="--", linewidth=1)
-    return check.names("Average prediction"), check.response, []
-
-
-_TYPES: dict[str, Callable[[Axes, _Check], _Drawn]] = {
-    "dens_overlay": _dens_overlay,
-    "bars": _bars,
-    "stat": _stat,
-    "intervals": _intervals,
-    "scatter_avg": _scatter,
-    "scatter": _scatter,
-}
+def _in_proportion(weights: np.ndarray) -> np.ndarray:
+    """Positions of rows, each as often as its weight says: exactly for counts, and evenly spaced for others."""
+    if not weights.any():
+        raise BrmslikeError("the weights are all 0, so there is nothing to compare.")
+    are_counts = (weights == weights.round()).all() and weights.sum() <= _MOST_REPEATED
+    size = int(weights.sum()) if are_counts else len(weights)
+    return np.searchsorted(np.cumsum(weights), (np.arange(size) + 0.5) * weights.sum() / size)

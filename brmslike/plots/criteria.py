@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import one_of, whole_number
 from brmslike.errors import BrmslikeError
 from brmslike.plots import marks
 from brmslike.plots.panels import Panels
 from brmslike.plots.style import BLUE, INK, RED
 from brmslike.plots.text import LabelMap, Labels
 from brmslike.results.comparison import loo_compare
-from brmslike.tidy.arguments import as_fits, check_choice, check_columns, check_count
+from brmslike.tidy.arguments import as_fits, check_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -116,9 +117,9 @@ def plot_influence(
     -------
     Figure
     """
-    check_choice("against", against, ["row", "p_waic"])
+    one_of("against", against, ["row", "p_waic"])
     if top is not None:
-        check_count("top", top)
+        top = whole_number("top", top)
     fits = as_fits(fit)
     for each in fits.values():
         check_columns(each.data, [label])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import one_of, whole_number
 from brmslike.errors import BrmslikeError
 from brmslike.plots import marks
 from brmslike.plots.curves import Curve, density, finite
@@ -16,7 +17,7 @@ from brmslike.plots.intervals import default_listing
 from brmslike.plots.panels import Facets, assign_roles, select
 from brmslike.plots.style import BLUE, GREY, INK, PALE
 from brmslike.plots.text import LabelMap, Labels
-from brmslike.tidy.arguments import Names, Widths, as_fits, as_widths, check_choice, check_count
+from brmslike.tidy.arguments import Names, Widths, as_fits, as_widths
 from brmslike.tidy.intervals import summarise
 from brmslike.tidy.tables import gather, levels_of, repeated
 
@@ -39,7 +40,7 @@ def plot_densities(
     col: str | None = None,
     row: str | None = None,
     width: Widths = (0.66, 0.95),
-    point: str = "mean",
+    point: str = "median",
     interval: str = "quantile",
     bins: int | None = None,
     reference: float | Sequence[float] | None = None,
@@ -86,9 +87,9 @@ def plot_densities(
     -------
     Figure
     """
-    check_choice("kind", kind, ["halfeye", "ridge", "overlay"])
+    one_of("kind", kind, ["halfeye", "ridge", "overlay"])
     if bins is not None:
-        check_count("bins", bins)
+        bins = whole_number("bins", bins)
     long = gather(draws, value, [by, col, row])
     table, names = long.table, Labels(labels, long.readable)
     if by is None:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import one_of
 from brmslike.design.values import label_of
 from brmslike.errors import BrmslikeError, listing, suggestion
-from brmslike.tidy.arguments import Names, as_list, check_choice
+from brmslike.tidy.arguments import Names, as_list
 from brmslike.tidy.grid import data_grid, is_continuous, span
 from brmslike.tidy.tables import from_array, repeated
 
@@ -31,17 +32,34 @@ class Effect:
     col: str | None
     row: str | None
     count: int  # of panels
+    given: frozenset[str]  # the columns whose values the caller chose
+
+    def is_per_trial(self, fit: Fit) -> bool:
+        """Successes are shown as a share of the trials, unless the plot sets the number of those."""
+        sets_trials = any(
+            name in self.given or fit.predictors[name] == "addition"
+            for name in fit.trials_columns
+            if name in self.values
+        )
+        return fit.family.response == "trials" and not sets_trials
 
     def observations(self, fits: Fits) -> pd.DataFrame:
         """Each fit's rows, with the response in ``.observed``, for as many trials as the grid has."""
         tables = {}
         for key, fit in fits.items():
             observed = fit.observed()
-            if fit.trials_column is not None:
-                trials = fit.data[fit.trials_column].to_numpy(dtype=float)
-                counts = self.values.get(fit.trials_column, [1])
+            if fit.categories:
+                observed = _as_numbers(fit, observed)
+            if (trials := fit.trials()) is not None:
+                counts = (
+                    np.ones(1)
+                    if self.is_per_trial(fit)
+                    else np.unique(np.asarray(fit.trials(data_grid(fit, self.values))))
+                )
                 observed = observed / np.where(trials > 0, trials, np.nan) * (counts[0] if len(counts) == 1 else trials)
             table = fit.data.assign(**{".observed": observed})
+            if "censored" in (rows := fit.specification.response.training_rows):
+                table[".censored"] = rows["censored"] > 0
             for name in self.values:  # a level that the plot leaves out takes its rows with it
                 if not is_continuous(_owner(fits, name), name):
                     shown = {label_of(level): level for level in self.values[name]}  # 308 may be spelt "308"
@@ -61,7 +79,7 @@ class Prediction:
     seed: int | None
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, ["epred", "linpred", "predict"])
+        one_of("method", self.method, ["epred", "linpred", "predict"])
         if self.method == "predict" and (self.dpar or self.nlpar):
             raise BrmslikeError('method="predict" simulates the response, so it takes no dpar or nlpar.')
 
@@ -72,7 +90,7 @@ class Prediction:
         return bool(fit.categories) and self.method == "epred" and not (self.dpar or self.nlpar)
 
     def is_of_response(self, fit: Fit) -> bool:
-        is_linked = fit.specification.link != "identity" or fit.family.log_scale or fit.trials_column is not None
+        is_linked = fit.specification.link != "identity" or fit.family.log_scale or fit.family.response == "trials"
         return not (self.method == "linpred" and is_linked) and not (
             self.dpar or self.nlpar or self.gives_categories(fit)
         )
@@ -95,10 +113,21 @@ class Prediction:
             }
             if self.method != "predict":
                 options |= {"dpar": self.dpar, "nlpar": self.nlpar}
-            values = getattr(fit, f"posterior_{self.method}")(grid, **options)
+            values = getattr(fit, f"posterior_{self.method}")(grid, allow_new_levels=True, **options)
+            if self.is_of_response(fit) and effect.is_per_trial(fit):
+                values = values / fit.trials(grid)
+            if self.method == "predict" and fit.categories:
+                values = _as_numbers(fit, values)
             categories = fit.categories[-values.shape[2] :] if values.ndim == 3 else ()
             tables[key] = from_array(values, grid[list(effect.values)], ".value", categories)
         return _join(tables)
+
+
+def _as_numbers(fit: Fit, codes: np.ndarray) -> np.ndarray:
+    values = fit.decoded(codes.ravel())
+    if fit.family.response == "nominal" or not isinstance(values, np.ndarray):
+        raise BrmslikeError('categories that are not numbers have no mean or interval. Use method="epred".')
+    return values.reshape(codes.shape).astype(float)
 
 
 def choose_effects(fits: Fits, effects: Names) -> list[tuple[str, ...]]:
@@ -145,6 +174,7 @@ def lay_out(
         # Holding x still is meant for the other effects of the same call, not for x's own.
         if name != x or len(as_list(given)) > 1:
             values[name] = list(dict.fromkeys(as_list(given)))
+            _refuse_unknown_groups(owners[name], name, values[name])
 
     split = [second] if second is not None and (panels or categories) else []
     split += [name for name in values if name not in names and len(values[name]) > 1]
@@ -155,7 +185,7 @@ def lay_out(
     plain = second is None or (panels and is_continuous(owners[second], second))
     color = ".category" if categories else None if plain else second
     col, row = [*split, None, None][:2]
-    return Effect(x, continuous, values, color, col, row, count)
+    return Effect(x, continuous, values, color, col, row, count, frozenset(conditions))
 
 
 def _owner(fits: Fits, name: str) -> Fit:
@@ -167,13 +197,24 @@ def _owner(fits: Fits, name: str) -> Fit:
     raise BrmslikeError(f"the model has no predictor {name!r}.{suggestion(name, known)}")
 
 
+def _refuse_unknown_groups(fit: Fit, name: str, values: list[Any]) -> None:
+    """A grouping that is left unset is a new group, but a level that is named must be one of the fit's."""
+    if fit.predictors[name] == "group":
+        known = list(map(label_of, fit.levels(name)))
+        if unknown := [label_of(value) for value in values if not pd.isna(value) and label_of(value) not in known]:
+            raise BrmslikeError(
+                f"{name} has levels that the fit never saw: {listing(unknown)}. It knows {listing(known)}."
+            )
+
+
 def _representative(fit: Fit, name: str) -> list[Any]:
     if not is_continuous(fit, name):
         return span(fit, name, 0)
     column = fit.data[name].astype(float)
     if column.nunique() <= 3:
         return sorted(column.unique())
-    return [column.mean() + steps * column.std() for steps in (-1, 0, 1)]
+    values = [column.mean() + steps * column.std() for steps in (-1, 0, 1)]
+    return np.unique(np.maximum(np.round(values), 1)).tolist() if name in fit.trials_columns else values
 
 
 def _join(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:

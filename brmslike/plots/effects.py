@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from brmslike.checks import whole_number
 from brmslike.errors import BrmslikeError
 from brmslike.plots.effect_draws import Effect, Prediction, choose_effects, lay_out
 from brmslike.plots.intervals import plot_intervals
 from brmslike.plots.panels import Panels
 from brmslike.plots.ribbons import plot_ribbons
 from brmslike.plots.text import LabelMap, Labels
-from brmslike.tidy.arguments import Names, Widths, as_fits, check_count
+from brmslike.tidy.arguments import Names, Widths, as_fits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +34,7 @@ def conditional_effects(
     re_formula: str | None = "NA",
     prior: bool = False,
     width: Widths = 0.95,
-    point: str = "mean",
+    point: str = "median",
     interval: str = "quantile",
     spaghetti: int | None = None,
     band: float | None = None,
@@ -71,10 +72,11 @@ def conditional_effects(
         Show this distributional or non-linear parameter.
     re_formula : str or None
         The group-level terms to include. By default none, unless the plot sets a grouping factor: then all.
+        A grouping factor that is included but not set stands for a new group.
     prior : bool
         Show what the priors alone imply.
     width, point, interval
-        As in `point_interval`. Several widths give nested ribbons.
+        As in `point_interval`, but by default the median, as in brms. Several widths give nested ribbons.
     spaghetti : int, optional
         Along a numeric predictor, show this many draws as lines in place of the ribbons.
     band : float, optional
@@ -113,9 +115,9 @@ def conditional_effects(
                             conditions={"shade": [-1, 0, 1]}, panels=True, spaghetti=20, points=True)
     """
     fits = as_fits(fit)
-    check_count("resolution", resolution)
+    resolution = whole_number("resolution", resolution)
     if spaghetti is not None:
-        check_count("spaghetti", spaghetti)
+        spaghetti = whole_number("spaghetti", spaghetti)
     prediction = Prediction(method, dpar, nlpar, re_formula, ndraws, seed)
     first = next(iter(fits.values()))
     shows_categories = prediction.gives_categories(first)
@@ -128,7 +130,10 @@ def conditional_effects(
     ]
     if prior:
         fits = {key: each if each.prior_only else each.prior_fit() for key, each in fits.items()}
-    wording = Labels(labels, {".value": prediction.axis_name(first)}).as_dict()
+    axis = prediction.axis_name(first)
+    if prediction.is_of_response(first) and chosen[0].is_per_trial(first) and axis not in (labels or {}):
+        axis = f"{axis} per trial"
+    wording = Labels(labels, {".value": axis}).as_dict()
 
     def draw(effect: Effect, where: Any, heading: str | None) -> Figure:
         draws = prediction.draws(fits, effect, spaghetti if effect.is_continuous else None)

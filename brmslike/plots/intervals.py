@@ -34,7 +34,7 @@ def plot_intervals(
     col: str | None = None,
     row: str | None = None,
     width: Widths = (0.66, 0.95),
-    point: str = "mean",
+    point: str = "median",
     interval: str = "quantile",
     sort: bool = False,
     vertical: bool = False,
@@ -113,7 +113,7 @@ def plot_intervals(
                 seen = select(select(points, cell), {color: level})
                 jitter = 0.4 * (np.arange(len(seen)) * _GOLDEN % 1 - 0.5) / (len(scale) if keyed else 1)
                 xy = (seen[".place"] + offset + jitter, seen[response])
-                marks.draw_points(axes, *(xy if vertical else xy[::-1]), colour if color else GREY)
+                marks.draw_observations(axes, *(xy if vertical else xy[::-1]), seen, colour if color else GREY)
         marks.name_ticks(axes, ticks, vertical)
 
     across = names(listed[0]) if len(listed) == 1 else ""
@@ -124,7 +124,7 @@ def plot_intervals(
         panels.finish(along, across, xlim=limits)
         panels.widen_for(ticks)
     widths = marks.interval_keys(as_widths(width), INK if color else BLUE)
-    panels.legend(marks.colour_keys(scale, keyed, names) + widths, names(keyed))
+    panels.legend(marks.colour_keys(scale, keyed, names) + widths + marks.censoring_keys(points), names(keyed))
     return panels.figure
 
 
@@ -134,7 +134,7 @@ def plot_coefficients(
     *,
     regex: bool = False,
     width: Widths = (0.66, 0.95),
-    point: str = "mean",
+    point: str = "median",
     interval: str = "quantile",
     sort: bool = False,
     reference: float | Sequence[float] | None = 0,

@@ -113,6 +113,20 @@ def draw_points(ax: Axes, x: ArrayLike, y: ArrayLike, colour: Any = INK) -> None
     ax.scatter(x, y, s=size, color=colour, alpha=alpha, linewidths=0, zorder=2.5, rasterized=count > 1500)
 
 
+def draw_observations(ax: Axes, x: ArrayLike, y: ArrayLike, rows: pd.DataFrame, colour: Any = INK) -> None:
+    """Points of the data. The limits of censored rows are crosses, so that they are not taken for values."""
+    is_limit = rows[".censored"].eq(True).to_numpy() if ".censored" in rows else np.zeros(len(rows), dtype=bool)
+    x, y = np.asarray(x), np.asarray(y)
+    draw_points(ax, x[~is_limit], y[~is_limit], colour)
+    if is_limit.any():
+        ax.scatter(x[is_limit], y[is_limit], s=30, color=colour, marker="+", linewidths=0.9, zorder=2.5)
+
+
+def censoring_keys(rows: pd.DataFrame | None) -> Entries:
+    is_censored = rows is not None and ".censored" in rows
+    return [(line_key(INK, marker="+", linewidth=0), "Censoring limit")] if is_censored else []
+
+
 def point_names(data: pd.DataFrame, annotate: Mapping[str, Any]) -> pd.Series:
     """For each row, the text that `annotate` asks for, or a missing value."""
     if not isinstance(annotate, Mapping):
@@ -120,7 +134,8 @@ def point_names(data: pd.DataFrame, annotate: Mapping[str, Any]) -> pd.Series:
     check_columns(data, annotate)
     names = pd.Series(None, index=data.index, dtype=object)
     for column, wanted in annotate.items():
-        for value in (value for value in as_list(wanted) if not (data[column] == value).any()):
+        if absent := [value for value in as_list(wanted) if not (data[column] == value).any()]:
+            value = absent[0]
             raise BrmslikeError(f"no row has {column} = {value!r}.{suggestion(value, map(str, data[column].unique()))}")
         names = names.mask(data[column].isin(as_list(wanted)), data[column].astype(str))
     return names

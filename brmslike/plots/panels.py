@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import one_of, whole_number
 from brmslike.errors import BrmslikeError
 from brmslike.plots.style import INK, LABEL_SIZE, SMALL_SIZE, TITLE_SIZE, figure_size, subplots
 from brmslike.plots.text import Labels, literal
-from brmslike.tidy.arguments import check_choice, check_count
 from brmslike.tidy.tables import levels_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _CHARACTERS_PER_INCH = 11.5
 def wrapped(count: int, ncols: int | None = None) -> int:
     """The number of columns for so many panels."""
     if ncols is not None:
-        check_count("ncols", ncols)
+        ncols = whole_number("ncols", ncols)
         return min(ncols, count)
     return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 if count <= 16 else 5
 
@@ -47,7 +47,7 @@ class Panels:
         size: tuple[float | None, float | None] = (None, None),
     ) -> None:
         """`size` is one panel's width and height in inches, where the usual ones will not do."""
-        check_choice("share", share, ["both", "x", "y", "none"])
+        one_of("share", share, ["both", "x", "y", "none"])
         self.ncols = wrapped(count, ncols)
         self.is_own = ax is None
         self.share_x, self.share_y = share in ("both", "x"), share in ("both", "y")

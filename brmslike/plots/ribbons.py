@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import whole_number
 from brmslike.errors import BrmslikeError
 from brmslike.plots import marks
 from brmslike.plots.panels import Facets, assign_roles, select
 from brmslike.plots.style import BLUE, GREY, INK
 from brmslike.plots.text import LabelMap, Labels, percent
-from brmslike.tidy.arguments import Widths, as_widths, check_columns, check_count
+from brmslike.tidy.arguments import Widths, as_widths, check_columns
 from brmslike.tidy.intervals import summarise
 from brmslike.tidy.tables import gather, is_numeric, levels_of
 
@@ -34,7 +35,7 @@ def plot_ribbons(
     col: str | None = None,
     row: str | None = None,
     width: Widths = 0.95,
-    point: str = "mean",
+    point: str = "median",
     interval: str = "quantile",
     spaghetti: int | None = None,
     band: Any = None,
@@ -129,12 +130,14 @@ def plot_ribbons(
             else:
                 _spaghetti(axes, select(lines, where), x, long.value, colour)
             if points is not None and color in points:
-                marks.draw_points(axes, select(points, where)[x], select(points, where)[response], colour)
+                seen = select(points, where)
+                marks.draw_observations(axes, seen[x], seen[response], seen, colour)
         if points is not None and color not in points:
-            marks.draw_points(axes, select(points, cell)[x], select(points, cell)[response], INK)
+            seen = select(points, cell)
+            marks.draw_observations(axes, seen[x], seen[response], seen)
 
     keyed = None if color in (col, row) else color
-    entries = marks.colour_keys(scale, keyed, names)
+    entries = marks.colour_keys(scale, keyed, names) + marks.censoring_keys(points)
     widths = as_widths(width) if lines is None else []
     for depth, each in enumerate(widths if len(widths) > 1 or band is not None else []):
         alpha = 1 - (1 - _RIBBON_ALPHA) ** (len(widths) - depth)
@@ -153,7 +156,7 @@ def plot_ribbons(
 
 def _some_draws(table: pd.DataFrame, count: int, shown: list[Any]) -> pd.DataFrame:
     """The rows of `count` evenly spaced draws of each model."""
-    check_count("spaghetti", count)
+    whole_number("spaghetti", count)
     check_columns(table, [".draw"])
     parts = []
     for _, part in table.groupby(".model", observed=True) if ".model" in table else [(None, table)]:

@@ -38,6 +38,7 @@ class Slot:
     default_is_own: bool = False  # not shared by its class
     lb: float = -math.inf
     ub: float = math.inf
+    default_lb: float = -math.inf  # unlike lb, it gives way to the user's
     accepts: frozenset[str] = UNIVARIATE
 
     def address(self) -> str:
@@ -136,6 +137,16 @@ class Assignment:
         return WideTable([rows[key] for key in in_order], columns=columns)
 
 
+def superseded(slots: Sequence[Slot], old: Sequence[Prior], new: Sequence[Prior]) -> list[Prior]:
+    """The old priors that a new one replaces, although it spells the coefficient or the term in another way."""
+
+    def reach(prior: Prior) -> tuple[object, ...]:
+        return _specificity(prior), [slot for slot in slots if slot.is_addressed_by(prior)]
+
+    taken = [reach(prior) for prior in new] if old else []
+    return [prior for prior in old if taken and reach(prior) in taken]
+
+
 def _specificity(prior: Prior) -> tuple[bool, bool, bool]:
     return bool(prior.coef), bool(prior.term), bool(prior.group)
 
@@ -146,7 +157,8 @@ def _choose(slot: Slot, matches: list[tuple[Prior, str]]) -> _Choice:
         if source == other and _specificity(first) == _specificity(second):
             raise BrmslikeError(f"two priors are for the same parameter: {first!r} and {second!r}. Keep one.")
     winner, source = next(((p, s) for p, s in matches if p.text), (Prior(slot.default), "default"))
-    lb = next((p.lb for p, _ in matches if p.lb is not None), -math.inf)
+    is_constant = read_density(winner.text).name == "constant"
+    lb = next((p.lb for p, _ in matches if p.lb is not None), -math.inf if is_constant else slot.default_lb)
     ub = next((p.ub for p, _ in matches if p.ub is not None), math.inf)
     density = read_density(winner.text).bounded(lb, ub).bounded(slot.lb, slot.ub)
 

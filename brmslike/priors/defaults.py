@@ -38,9 +38,8 @@ class ResponseScale(NamedTuple):
             linked = forward(np.where(y == 0, 0.1, y) if link in ("log", "inverse") else y)
             median = float(np.median(linked))
             spread = float(_MAD_TO_SD * np.median(np.abs(linked - median)))
-        if not np.isfinite(median + spread):
-            return cls()
-        return cls(_rounded(median), max(_LEAST_SCALE, _rounded(spread)))
+        location = _rounded(median) if math.isfinite(median) else 0.0
+        return cls(location, max(_LEAST_SCALE, _rounded(spread)) if math.isfinite(spread) else _LEAST_SCALE)
 
     def intercept_prior(self, mean_offset: float = 0.0) -> str:
         return f"student_t(3, {format_number(self.location - mean_offset)}, {format_number(self.scale)})"

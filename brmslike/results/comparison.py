@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from brmslike.checks import one_of
 from brmslike.errors import BrmslikeError, warn
 from brmslike.lazy import optimize
 from brmslike.results.criteria import Criterion, error_of_sum
 from brmslike.results.fit import Fit
-from brmslike.sampling.settings import one_of
 
 _BOOTSTRAPS = 1000
 
@@ -90,7 +90,7 @@ def _criteria(fits: Mapping[str, Fit | Criterion], criterion: str) -> dict[str, 
     criteria = {name: x if isinstance(x, Criterion) else x.criterion(criterion) for name, x in fits.items()}
     (first_name, first), *rest = criteria.items()
     for name, other in rest:
-        if reason := _difference(first, other):
+        if reason := first.why_not_comparable(other):
             raise BrmslikeError(f"{first_name!r} and {name!r} cannot be compared: {reason}")
     troubles = [f"{name}: {found.trouble}" for name, found in criteria.items() if found.trouble]
     if len({found.discrete for found in criteria.values()}) > 1:
@@ -98,19 +98,3 @@ def _criteria(fits: Mapping[str, Fit | Criterion], criterion: str) -> dict[str, 
     if troubles:
         warn("\n".join(troubles))
     return criteria
-
-
-def _difference(a: Criterion, b: Criterion) -> str:
-    same_rows = "Drop incomplete rows from the table first, and fit both to it."
-    if a.name != b.name:
-        return f"one criterion is {a.name} and the other {b.name}."
-    if len(a.observed) != len(b.observed):
-        return f"they were fitted to different rows ({len(a.observed)} and {len(b.observed)}). {same_rows}"
-    same_values = np.allclose(a.observed.to_numpy(), b.observed.to_numpy(), rtol=1e-12, atol=0)
-    if not a.rows.index.equals(b.rows.index):
-        shared = a.rows.columns.intersection(b.rows.columns)
-        if not (same_values and a.rows[shared].reset_index(drop=True).equals(b.rows[shared].reset_index(drop=True))):
-            return f"they were fitted to different rows. {same_rows}"
-    if not same_values:
-        return f"their responses differ ({a.observed.name} and {b.observed.name})."
-    return ""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from brmslike.design.table import name_rows
 from brmslike.errors import BrmslikeError
-from brmslike.lazy import arviz_arrays
+from brmslike.results.importance import relative_efficiency, smoothed_weights
 from brmslike.specification.specification import Specification
 
 if TYPE_CHECKING:
@@ -35,10 +35,11 @@ class Criterion:
     """
 
     name: str
-    pointwise: pd.DataFrame
+    _pointwise: pd.DataFrame
     ndraws: int
-    observed: pd.Series  # with `rows`, what tells whether two criteria can be compared
-    rows: pd.DataFrame
+    _observed: pd.Series  # with the rows, what tells whether two criteria can be compared
+    _rows: pd.DataFrame
+    _terms: dict[str, np.ndarray | float]
     discrete: bool
 
     @classmethod
@@ -48,7 +49,34 @@ class Criterion:
             {"elpd": columns["elpd"], "p": columns["lppd"] - columns["elpd"], **columns}, table.index
         )
         observed = pd.Series(spec.response.y, table.index, name=str(spec.formula.response))
-        return cls(name, pointwise, ndraws, observed, table, spec.family.discrete)
+        rows = spec.response.training_rows
+        terms = {"weights": rows.get("weights", 1.0), "censored": rows.get("censored", 0.0)}
+        return cls(name, pointwise, ndraws, observed, table, terms, spec.family.discrete)
+
+    @property
+    def pointwise(self) -> pd.DataFrame:
+        return self._pointwise.copy()
+
+    def why_not_comparable(self, other: Criterion) -> str:
+        """Empty if the two are one criterion of the same responses."""
+        same_rows = "Drop incomplete rows from the table first, and fit both to it."
+        ours, theirs = self._observed, other._observed
+        if self.name != other.name:
+            return f"one criterion is {self.name} and the other {other.name}."
+        if len(ours) != len(theirs):
+            return f"they were fitted to different rows ({len(ours)} and {len(theirs)}). {same_rows}"
+        same_values = np.allclose(ours.to_numpy(), theirs.to_numpy(), rtol=1e-12, atol=0)
+        if not self._rows.index.equals(other._rows.index):
+            shared = self._rows.columns.intersection(other._rows.columns)
+            left, right = (rows[shared].reset_index(drop=True) for rows in (self._rows, other._rows))
+            if not (same_values and left.equals(right)):
+                return f"they were fitted to different rows. {same_rows}"
+        if not same_values:
+            return f"their responses differ ({ours.name} and {theirs.name})."
+        for term, words in (("weights", "weight"), ("censored", "censor")):
+            if not np.allclose(self._terms[term], other._terms[term], rtol=1e-12, atol=0):
+                return f"they {words} the rows differently, so their totals are of different things."
+        return ""
 
     @property
     def elpd(self) -> float:
@@ -121,29 +149,34 @@ def waic(spec: Specification, log_lik: Quantity) -> Criterion:
     return Criterion.of("waic", spec, log_lik.prediction.ndraws, elpd=lppd - penalty, lppd=lppd)
 
 
-def loo(spec: Specification, log_lik: Quantity, relative_efficiency: float) -> Criterion:
+def loo(spec: Specification, log_lik: Quantity, chains: int | None) -> Criterion:
+    """`chains` is None for independent draws."""
     ndraws, found = log_lik.prediction.ndraws, []
     if ndraws < _LEAST_DRAWS:
         raise BrmslikeError(f"LOO needs at least {_LEAST_DRAWS} draws.")
     for _, chunk in log_lik.chunks():
         values = np.ascontiguousarray(chunk.T)
-        lppd, k = log_mean_exp(values), np.zeros(len(values))
-        elpd, varies = lppd.copy(), np.ptp(values, axis=1) > 1e-12  # a row of weight 0 has no tail to fit
-        if varies.any():
-            with np.errstate(all="ignore"):
-                log_weights, k[varies] = arviz_arrays.array_stats.psislw(values[varies], r_eff=relative_efficiency)
-            elpd[varies] = log_mean_exp(log_weights + values[varies]) + np.log(ndraws)
-        found.append((elpd, lppd, k))
+        with np.errstate(all="ignore"):
+            top = values.max(axis=1)
+            likelihoods = np.exp(values - top[:, None])
+            log_weights, k = smoothed_weights(-values, relative_efficiency(likelihoods, chains) if chains else 1.0)
+            lppd, elpd = top + np.log(likelihoods.mean(axis=1)), log_mean_exp(log_weights + values) + np.log(ndraws)
+        lowest = values.min(axis=1)
+        is_constant = top - lowest <= 1e-12  # as a row of weight 0 is, which needs no weights
+        found.append((np.where(is_constant | np.isinf(lowest), lowest, elpd), lppd, np.where(is_constant, 0.0, k)))
     elpd, lppd, k = map(np.concatenate, zip(*found, strict=True))
     return Criterion.of("loo", spec, ndraws, elpd=elpd, lppd=lppd, pareto_k=k)
 
 
-def r_squared(epred: Quantity, y: np.ndarray) -> np.ndarray:
+def r_squared(epred: Quantity, observed: Quantity) -> np.ndarray:
     """For each draw, the variance of the fit over itself plus that of the residuals (Gelman and others 2019)."""
     sums = np.zeros((2, 2, epred.prediction.ndraws))  # of fits and residuals, and of their squares
+    y = observed.conditions["y"]
+    completed = observed.chunks(epred.step) if "censored" in observed.conditions else None
     for rows, values in epred.chunks():
         fitted = values @ np.arange(1, values.shape[-1] + 1) if epred.categories else values
-        for total, part in zip(sums, (fitted - y.mean(), y[rows] - fitted), strict=True):
+        residuals = (next(completed)[1] if completed else y[rows]) - fitted
+        for total, part in zip(sums, (fitted - y.mean(), residuals), strict=True):
             total += part.sum(axis=1), np.einsum("ij,ij->i", part, part)
     explained, residual = np.maximum(sums[:, 1] - sums[:, 0] ** 2 / len(y), 0)
     return explained / (explained + residual)

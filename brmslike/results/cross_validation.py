@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import whole_number
+from brmslike.design.misread import refuse_look_alike_levels
 from brmslike.design.scope import Memory, Scope
 from brmslike.errors import BrmslikeError
 from brmslike.formula.syntax import Name
 from brmslike.jobs import run_jobs
 from brmslike.results.criteria import Criterion, log_mean_exp
-from brmslike.sampling.settings import Settings, seed_sequence, whole_number
+from brmslike.sampling.settings import Settings, seed_sequence
 from brmslike.specification.specification import ModelCall, Specification
 
 if TYPE_CHECKING:
@@ -86,9 +88,16 @@ def _membership(scope: Scope, count: int | None, group: str | None, folds: Any, 
         ):
             raise BrmslikeError(f"folds= stands alone, and gives a fold for each of the {scope.size} rows of fit.data.")
         return pd.factorize(np.asarray(folds), sort=True)[0]
-    units = np.arange(scope.size) if group is None else pd.factorize(Scope(scope.table).factor(Name(group)).codes)[0]
+    units = np.arange(scope.size)
+    if group is not None:
+        if not isinstance(group, str):
+            raise BrmslikeError(f"group= takes the name of a column, not a {type(group).__name__}. See folds=.")
+        units = pd.factorize(Scope(scope.table).factor(Name(group)).codes)[0]
+        if not scope.knows("column", Name(group)):
+            refuse_look_alike_levels(scope.table, [group], [], can_be_meant=False)
     available = int(units.max()) + 1
-    count = min(10, available) if count is None else whole_number("K", count, 2)
+    usual = min(10, available) if group is None else available
+    count = usual if count is None else whole_number("K", count, 2)
     if count > available:
         raise BrmslikeError(f"K is {count}, but there are only {available} {'rows' if group is None else 'groups'}.")
     # With no seed the split is still fixed, so that models are compared on the same folds.

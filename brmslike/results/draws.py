@@ -1,7 +1,7 @@
 """A fit's draws under brms's names: as a table, and as ArviZ's DataTree."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,25 +65,45 @@ def draws_table(values: pd.DataFrame, chains: int, long: bool) -> pd.DataFrame:
 
 
 def as_dataset(variables: Iterable[Variable], draws: Arrays, chains: int) -> Any:
-    """One data variable for each of brms's names; indexed names, such as r_g[a,x], share one."""
+    """One data variable for each of brms's names. Indexed names share one: r_g has levels and coefficients."""
     import xarray
 
-    data: dict[str, Any] = {}
-    coords = {}
+    pieces: dict[str, list[Any]] = {}
     for variable in variables:
-        values = draws[variable.key].reshape(chains, -1, len(variable.names))
-        by_stem: dict[str, dict[str, int]] = {}
-        for position, name in enumerate(variable.names):
-            stem, _, index = name.partition("[")
-            by_stem.setdefault(stem.replace("/", "D"), {})[index.removesuffix("]")] = position
-        for stem, positions in by_stem.items():
-            if list(positions) == [""]:
-                data[stem] = (("chain", "draw"), values[..., positions[""]])
-            else:
-                data[stem] = (("chain", "draw", f"{stem}_dim"), values[..., list(positions.values())])
-                coords[f"{stem}_dim"] = list(positions)
+        for stem, piece in _labelled(variable, draws[variable.key].reshape(chains, -1, len(variable.names))):
+            pieces.setdefault(stem, []).append(piece)
+    arrays = [parts[0] if len(parts) == 1 else xarray.concat(parts, parts[0].dims[-1]) for parts in pieces.values()]
     size = len(next(iter(draws.values()))) // chains
-    return xarray.Dataset(data, {"chain": np.arange(chains), "draw": np.arange(size), **coords})
+    data = dict(zip(made_distinct(map(_without_slash, pieces)), arrays, strict=True))
+    return xarray.Dataset(data, {"chain": np.arange(chains), "draw": np.arange(size)})
+
+
+def _labelled(variable: Variable, values: np.ndarray) -> Iterator[tuple[str, Any]]:
+    from xarray import DataArray
+
+    if grid := variable.grid:
+        coords = {f"{grid.group}_level": list(grid.levels), f"{grid.stem}_coef": list(grid.coefficients)}
+        coords = {_without_slash(name): labels for name, labels in coords.items()}
+        by_level = values.reshape(*values.shape[:2], len(grid.coefficients), -1).swapaxes(2, 3)
+        yield grid.stem, DataArray(by_level, coords, ("chain", "draw", *coords))
+        return
+    by_stem: dict[str, dict[str, int]] = {}
+    for position, name in enumerate(variable.names):
+        indexed = re.fullmatch(r"(.*)\[([\d,]+)\]", name, re.DOTALL)
+        stem, index = indexed.groups() if indexed else (name, "")
+        by_stem.setdefault(stem, {})[index] = position
+    for stem, positions in by_stem.items():
+        if list(positions) == [""]:
+            yield stem, DataArray(values[..., positions[""]], dims=("chain", "draw"))
+        else:
+            dimension = _without_slash(f"{stem}_dim")
+            chosen = values[..., list(positions.values())]
+            yield stem, DataArray(chosen, {dimension: list(positions)}, ("chain", "draw", dimension))
+
+
+def _without_slash(name: str) -> str:
+    """In a DataTree it would separate the parts of a path."""
+    return name.replace("/", "D")
 
 
 def by_chain(arrays: Mapping[str, np.ndarray], **coords: Any) -> Any:
@@ -111,6 +131,7 @@ def as_tree(spec: Specification, samples: Samples, chains: int) -> Any:
         groups["prior"] = as_dataset(proper, samples.prior, chains)
     no_divergences = {"diverging": np.zeros((chains, groups["posterior"].sizes["draw"]), dtype=bool)}
     groups["sample_stats"] = by_chain(samples.statistics or no_divergences)
-    rows = {"row": np.arange(spec.scope.size)}
-    groups["observed_data"] = xarray.Dataset({response_key(spec): ("row", spec.response.y)}, rows)
+    if spec.response.is_observed:
+        rows = {"row": np.arange(spec.scope.size)}
+        groups["observed_data"] = xarray.Dataset({response_key(spec): ("row", spec.response.y)}, rows)
     return xarray.DataTree.from_dict(groups).copy(deep=True)

@@ -12,24 +12,26 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from brmslike.design.scope import Scope
+from brmslike.checks import one_of
+from brmslike.design.scope import Scope, columns_of
 from brmslike.design.table import as_table
-from brmslike.design.values import Factor, label_of
+from brmslike.design.values import Factor
 from brmslike.errors import BrmslikeError, warn
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula
 from brmslike.formula.syntax import Name
 from brmslike.priors.prior import Priors
-from brmslike.results import criteria, cross_validation, diagnostics, draws, effects, sensitivity, storage
+from brmslike.results import criteria, cross_validation, diagnostics, draws, effects, sensitivity
 from brmslike.results.criteria import Criterion
 from brmslike.results.estimates import estimates
 from brmslike.results.hypothesis import judge
 from brmslike.results.predictive import Predictive
 from brmslike.results.summary import Summary, summarise
-from brmslike.results.update import updated_call
+from brmslike.results.update import updated_specification
 from brmslike.sampling.sample import Samples, require_proper_priors, sample
 from brmslike.sampling.settings import Settings
 from brmslike.specification.specification import Specification
+from brmslike.storage import files
 
 _ROLES = ("ordinal", "factor", "numeric", "group", "addition")  # a column with several has the first
 
@@ -43,6 +45,12 @@ class Fit(Predictive):
 
     @classmethod
     def sample(cls, specification: Specification, settings: Settings) -> Self:
+        if settings.sample_prior != "only" and not specification.call.has_table:
+            raise BrmslikeError('there is no table. Pass data, or sample the priors alone with sample_prior="only".')
+        if settings.sample_prior != "only" and not specification.response.is_observed:
+            raise specification.formula.response.error(
+                'no row is complete: the response is missing in all. To draw from the priors, pass sample_prior="only".'
+            )
         return cls(specification, settings, sample(specification, settings))
 
     # The model and its table
@@ -50,7 +58,7 @@ class Fit(Predictive):
     @property
     def formula(self) -> Formula:
         """The model's formulas."""
-        return self.specification.formula
+        return replace(self.specification.formula, fixed=dict(self.specification.formula.fixed))
 
     @property
     def family(self) -> Family:
@@ -59,8 +67,8 @@ class Fit(Predictive):
 
     @property
     def data(self) -> pd.DataFrame:
-        """The rows that were fitted, with all the table's columns."""
-        return self.specification.scope.table.iloc[: self.nobs]
+        """The rows that were fitted, with all the table's columns; for a loaded fit, with those that were saved."""
+        return self.specification.scope.table.iloc[: self.nobs].copy()
 
     @property
     def nobs(self) -> int:
@@ -108,15 +116,18 @@ class Fit(Predictive):
     def observed(self, newdata: Any = None) -> np.ndarray:
         """The response as it is modelled."""
         spec = self.specification
-        return (
-            spec.response.y.copy()
-            if newdata is None
-            else spec.response.observed(Scope(as_table(newdata), spec.scope.memory))
-        )
+        if newdata is not None:
+            return spec.response.observed(Scope(as_table(newdata), dict(spec.scope.memory)))
+        spec.response.require_observed()
+        return spec.response.y.copy()
 
-    @cached_property
+    @property
     def predictors(self) -> dict[str, str]:
         """The columns that a prediction needs, each with its role: numeric, factor, ordinal, group or addition."""
+        return dict(self._roles)
+
+    @cached_property
+    def _roles(self) -> dict[str, str]:
         roles: dict[str, str] = {}
         for column, role in (item for use in self.specification.uses() for item in use.items()):
             roles[column] = min(role, roles.get(column, role), key=_ROLES.index)
@@ -131,16 +142,23 @@ class Fit(Predictive):
         return [*mains, *reversed(pairs.values())]
 
     @property
-    def trials_column(self) -> str | None:
+    def trials_columns(self) -> list[str]:
+        """The columns that the number of trials is computed from."""
         node = self.specification.response.additions.get("trials", {}).get("x")
-        return node.name if isinstance(node, Name) else None
+        return [name.name for name in columns_of(node, self.specification.table)] if node else []
+
+    def trials(self, newdata: Any = None) -> np.ndarray | None:
+        """The number of trials of each row, if the family has them."""
+        spec = self.specification
+        scope = spec.scope if newdata is None else Scope(as_table(newdata), dict(spec.scope.memory))
+        return spec.response.conditions(scope)["trials"].copy() if "trials" in spec.response.additions else None
 
     def levels(self, column: str) -> list[Any]:
         """A column's distinct values, in the order of the model's levels."""
-        scope = Scope(self.data, dict(self.specification.scope.memory))
-        factor: Factor = scope.factor(Name(column))
-        values = {label_of(value): value for value in self.data[column].drop_duplicates().tolist()}
-        return [values[level] for level in factor.used_levels()]
+        table = self.specification.scope.table
+        factor: Factor = Scope(table, dict(self.specification.scope.memory)).factor(Name(column))
+        codes, first = np.unique(factor.codes, return_index=True)
+        return table[column].iloc[first[codes >= 0]].tolist()
 
     # Draws and summaries
 
@@ -183,9 +201,13 @@ class Fit(Predictive):
             axis=1
         )
 
-    @cached_property
+    @property
     def labels(self) -> dict[str, str]:
         """A readable label for each name in `draws()`."""
+        return dict(self._labels)
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
         return draws.labels_of(self.specification.variables)
 
     @property
@@ -206,20 +228,27 @@ class Fit(Predictive):
         )
         return self.idata
 
-    @cached_property
+    @property
     def convergence(self) -> pd.DataFrame:
         """R-hat and the effective sample sizes of the printed variables."""
+        return self._convergence.copy()
+
+    @cached_property
+    def _convergence(self) -> pd.DataFrame:
         variables = draws.printed(self.specification.variables)
         return diagnostics.convergence(
             draws.as_matrix(variables, self.samples.draws), self.main_variables, self.nchains
         )
 
-    @property
+    @cached_property
     def trouble(self) -> str:
         """What went wrong in sampling, and what to try; empty if nothing did."""
         if self.sampler != "nuts":
             return ""
-        return diagnostics.trouble(self.samples, self.convergence, self.settings, self.specification.plan.adapt_delta)
+        spec = self.specification
+        hidden = [variable for variable in spec.variables if variable not in draws.printed(spec.variables)]
+        others = diagnostics.worst_mixed(hidden, self.samples.draws, self.nchains)
+        return diagnostics.trouble(self.samples, self.convergence, others, self.settings, spec.plan.adapt_delta)
 
     def summary(self, prob: float = 0.95, robust: bool = False) -> Summary:
         """The summary that brms prints. `robust` gives medians and MADs in place of means and sds."""
@@ -261,6 +290,7 @@ class Fit(Predictive):
 
     def criterion(self, name: str) -> Criterion:
         """`"loo"`, `"waic"` or `"kfold"` with default settings, computed once, without its warning."""
+        one_of("criterion", name, ("loo", "waic", "kfold"))
         self._require_posterior(name)
         if name not in self._criteria:
             if name == "kfold":
@@ -268,10 +298,8 @@ class Fit(Predictive):
             elif name == "waic":
                 self._criteria[name] = criteria.waic(self.specification, self.predicting().log_lik())
             else:
-                efficiency = self.convergence["Bulk_ESS"].mean() / self.ndraws if self.sampler == "nuts" else 1.0
-                self._criteria[name] = criteria.loo(
-                    self.specification, self.predicting().log_lik(), np.nan_to_num(efficiency, nan=1.0)
-                )
+                chains = self.nchains if self.sampler == "nuts" else None
+                self._criteria[name] = criteria.loo(self.specification, self.predicting().log_lik(), chains)
         return self._criteria[name]
 
     def loo(self, reloo: bool = False, executor: Executor | None = None) -> Criterion:
@@ -298,10 +326,12 @@ class Fit(Predictive):
         seed: int | None = None,
         executor: Executor | None = None,
     ) -> Criterion:
-        """K-fold cross-validation, with 10 folds unless `K` says otherwise.
+        """K-fold cross-validation, which refits the model without each fold in turn.
 
         Parameters
         ----------
+        K
+            The number of folds. By default it is 10 or, with `group`, the number of groups.
         group
             A column whose groups are held out whole.
         folds
@@ -313,10 +343,14 @@ class Fit(Predictive):
         return cross_validation.kfold(self, K, group, folds, seed, executor)
 
     def bayes_R2(self, summary: bool = True, prob: float = 0.95, robust: bool = False, **options: Any) -> Any:
-        """The Bayesian R-squared, summarised or as draws. Takes the options of `posterior_epred`."""
+        """The Bayesian R-squared, summarised or as draws. Takes the options of `posterior_epred`.
+
+        A censored response is drawn, within its limits, from the fit.
+        """
         if self.family.response == "nominal":
             raise BrmslikeError("R-squared is not defined for the family categorical.")
-        values = criteria.r_squared(self.predicting(**options).epred(), self.observed(options.get("newdata")))
+        prediction = self.predicting(options.pop("newdata", None), **{"seed": 0, **options})
+        values = criteria.r_squared(prediction.epred(), prediction.completed())
         return estimates(values[:, None], ["R2"], prob, robust) if summary else values
 
     def prior_sensitivity(self) -> pd.DataFrame:
@@ -344,14 +378,10 @@ class Fit(Predictive):
         In `formula`, a dot stands for the old side: `". ~ . + z"`. New priors replace old ones with the same
         address. Default priors follow the new data. `settings` are those of `fit`.
         """
-        spec = self.specification
         if "newdata" in settings:  # brms's name
             data = settings.pop("newdata")
-        table = spec.table if data is None else as_table(data)
-        call = replace(
-            updated_call(spec, table, formula, prior, family, link), has_table=spec.call.has_table or data is not None
-        )
-        return sampled(Specification(call, table), self.settings.updated(**settings))
+        new_settings = self.settings.updated(**settings)
+        return sampled(updated_specification(self.specification, formula, data, prior, family, link), new_settings)
 
     def prior_fit(self) -> Fit:
         """The same model with draws from its priors alone."""
@@ -361,9 +391,17 @@ class Fit(Predictive):
             return Fit(self.specification, settings, Samples("prior", self.samples.prior))
         return self if self.prior_only else Fit.sample(self.specification, settings)
 
-    def save(self, path: storage.FilePath) -> None:
-        """Write the draws, the table and the model to one file, which `load` reads."""
-        storage.write(path, storage.Saved(self.specification, self.settings, self.samples))
+    def save(self, path: files.FilePath, keep: str | Iterable[str] = ()) -> None:
+        """Write the model, its draws and the columns that it uses to one file, which `load` reads.
+
+        Parameters
+        ----------
+        path
+            The file's name, used as given.
+        keep
+            The names of further columns to save, or `"all"`.
+        """
+        files.write(path, files.Saved(self.specification, self.settings, self.samples), keep)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self.specification, self.settings, self.samples)
@@ -377,17 +415,23 @@ class Fit(Predictive):
 
 def sampled(specification: Specification, settings: Settings) -> Fit:
     """Sample, with one warning if the draws are not to be trusted."""
-    if not (specification.call.has_table or settings.sample_prior == "only"):
-        raise BrmslikeError('there is no table. Pass data, or sample the priors alone with sample_prior="only".')
     fit = Fit.sample(specification, settings)
     if fit.trouble:
         warn(fit.trouble)
     return fit
 
 
-def load(path: storage.FilePath) -> Fit:
-    """Open a fit that `Fit.save` or `fit(file=...)` wrote. No code in the file is run."""
-    return Fit(*storage.read(path))
+def load(path: files.FilePath, data: Any = None) -> Fit:
+    """Open a fit that `Fit.save` or `fit(file=...)` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path
+        The file's name.
+    data
+        The table that the model was fitted to, if the fit needs columns that were not saved with it.
+    """
+    return Fit(*files.read(path, None if data is None else as_table(data)))
 
 
 def _warning_of(criterion: Criterion) -> Criterion:

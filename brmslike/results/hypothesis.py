@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError, suggestion
@@ -16,6 +17,10 @@ from brmslike.results.estimates import estimates
 _COLUMNS = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
 
 
+_LEAST_NEARBY = 10  # draws within two bandwidths of 0
+_CONFIDENCE = 0.999
+
+
 def judge(
     texts: Sequence[str], draws: pd.DataFrame, prior: pd.DataFrame, labels: Mapping[str, str], alpha: float
 ) -> pd.DataFrame:
@@ -24,25 +29,27 @@ def judge(
     # As in brms, a bare name is a coefficient first: Intercept is b_Intercept.
     spellings = {name: name for name in draws} | {label: name for name, label in labels.items() if label not in draws}
     spellings |= {name.partition("_")[2]: name for name in draws if name.startswith(("b_", "bs_", "bsp_"))}
-    rows = []
+    rows, bounds = [], []
     for text in texts:
         statement = _parse(text, spellings)
         sign = statement.operators[0][0]
         difference = _difference(statement, draws, spellings)
         summary = estimates(difference[:, None], prob=1 - alpha * (1 if sign == "=" else 2)).iloc[0]
+        bound = ""
         if sign == "=":
-            has_prior = all(spellings[name.name] in prior for name in statement.names())
-            ratio = (
-                _density_at_zero(difference) / _density_at_zero(_difference(statement, prior, spellings))
-                if has_prior
-                else np.nan
-            )
+            ratio = np.nan
+            if all(spellings[name.name] in prior for name in statement.names()):
+                ratio, bound = _savage_dickey(difference, _difference(statement, prior, spellings))
             chance, stands_out = 1 - 1 / (1 + ratio), summary.iloc[2] > 0 or summary.iloc[3] < 0
         else:
             chance = float(np.mean(difference > 0 if sign == ">" else difference < 0))
             ratio, stands_out = chance / (1 - chance) if chance < 1 else np.inf, chance > 1 - alpha
         rows.append([text, *summary, ratio, chance, "*" if stands_out else ""])
-    return WideTable(rows, columns=_COLUMNS)
+        bounds.append(bound)
+    table = WideTable(rows, columns=_COLUMNS)
+    if any(bounds):
+        table["Note"] = [f"Evid.Ratio and Post.Prob are {bound} bounds" if bound else "" for bound in bounds]
+    return table
 
 
 def _parse(text: str, spellings: Mapping[str, str]) -> Chain:
@@ -75,9 +82,27 @@ def _difference(statement: Node, draws: pd.DataFrame, spellings: Mapping[str, st
     return left - right
 
 
-def _density_at_zero(values: np.ndarray) -> np.float64:
-    """A Gaussian kernel estimate with Silverman's bandwidth, for the Savage-Dickey ratio."""
+def _savage_dickey(posterior: np.ndarray, prior: np.ndarray) -> tuple[float, str]:
+    """The ratio of the two densities at 0, and whether it is only an "upper" or a "lower" bound."""
+    (above, is_bound_above), (below, is_bound_below) = _density_at_zero(posterior), _density_at_zero(prior)
+    if is_bound_above and is_bound_below:
+        return np.nan, ""
+    return above / below, "upper" if is_bound_above else "lower" if is_bound_below else ""
+
+
+def _density_at_zero(values: np.ndarray) -> tuple[float, bool]:
+    """A Gaussian kernel estimate with Silverman's bandwidth or, where too few draws are near 0, an upper bound.
+
+    Out there a kernel estimate shows the kernel's tail and not the distribution's. But a density that rises towards
+    the draws is at most its average between 0 and the k-th nearest of them, and the count k bounds that average.
+    """
     spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34)
-    with np.errstate(all="ignore"):
-        width = 0.9 * spread * len(values) ** -0.2
-        return np.mean(np.exp(-((values / width) ** 2) / 2)) / (width * np.sqrt(2 * np.pi))
+    width = 0.9 * spread * len(values) ** -0.2
+    if not width > 0:
+        return np.nan, False
+    if np.sum(np.abs(values) < 2 * width) >= _LEAST_NEARBY:
+        return float(np.mean(np.exp(-((values / width) ** 2) / 2)) / (width * np.sqrt(2 * np.pi))), False
+    towards_the_draws = values * (1 if np.median(values) > 0 else -1)
+    distances = np.sort(towards_the_draws[towards_the_draws > 0])[: 10 * _LEAST_NEARBY]
+    most_expected = special.gammaincinv(np.arange(1, len(distances) + 1), _CONFIDENCE)
+    return float(np.min(most_expected / distances) / len(values)), True

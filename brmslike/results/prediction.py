@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from brmslike import limits
+from brmslike.checks import one_of, whole_number
 from brmslike.design.scope import Scope
 from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError, listing, suggestion
@@ -15,7 +17,7 @@ from brmslike.formula.parser import parse
 from brmslike.formula.syntax import Unary
 from brmslike.model import responses
 from brmslike.model.functions import functions_of
-from brmslike.sampling.settings import one_of, seed_sequence, whole_number
+from brmslike.sampling.settings import seed_sequence
 from brmslike.specification.specification import Specification
 from brmslike.terms.group import GroupEffects
 from brmslike.terms.group.grouping import read_group_term
@@ -34,9 +36,16 @@ class Quantity:
     conditions: Arrays  # the response's inputs
     categories: tuple[str, ...] = ()  # a third axis
 
-    def chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        prediction = self.prediction
-        step = max(8, _CHUNK // prediction.ndraws)
+    @property
+    def step(self) -> int:
+        """How many rows to take at once."""
+        step = max(8, _CHUNK // self.prediction.ndraws)
+        if self.prediction.spec.family.sums_over_trials and self.conditions.keys() - {"y", "trials", "weights"}:
+            return max(1, int(8 * step // (1 + self.conditions["trials"].max())))
+        return step
+
+    def chunks(self, step: int | None = None) -> Iterator[tuple[slice, np.ndarray]]:
+        prediction, step = self.prediction, step or self.step
         for start in range(0, prediction.scope.size, step):
             rows = slice(start, min(start + step, prediction.scope.size))
             arrays = prediction.parameters(rows) | {key: value[rows] for key, value in self.conditions.items()}
@@ -71,9 +80,11 @@ class Prediction:
         re_formula: str | float | bool | None = None,
         allow_new_levels: bool = False,
         sample_new_levels: str = "uncertainty",
+        groups: pd.DataFrame | None = None,
     ) -> None:
+        """`groups` has the grouping factors' values, where `newdata` holds a nudged copy of one of them."""
         self.spec, self.form = spec, spec.likelihood
-        self.scope = spec.scope if newdata is None else Scope(as_table(newdata), spec.scope.memory)
+        self.scope = spec.scope if newdata is None else Scope(as_table(newdata), dict(spec.scope.memory))
         total = len(next(iter(draws.values())))
         self.ndraws = total if ndraws is None else whole_number("ndraws", ndraws, 1)
         if self.ndraws > total:
@@ -84,10 +95,17 @@ class Prediction:
         one_of("sample_new_levels", sample_new_levels, ("uncertainty", "gaussian", "old_levels"))
         for_levels, for_responses = seed_sequence(seed).spawn(2)
         self.rng = np.random.default_rng(for_responses)
-        request = Request(_included(spec, re_formula), sample_new_levels if allow_new_levels else "", for_levels)
+        request = Request(
+            _included(spec, re_formula),
+            sample_new_levels if allow_new_levels else "",
+            for_levels,
+            None if groups is None else Scope(groups, self.scope.memory),
+        )
         self.rows: dict[str, np.ndarray] = {}
         for term in spec.terms:
             self.rows |= term.rows_to_predict(self.scope, request, self.draws)
+        # Loops over group-level effects want each effect's draws side by side. Lay them out once, not for each chunk.
+        self.draws = {key: _draws_together(value) if value.ndim > 2 else value for key, value in self.draws.items()}
         self.functions = functions_of(spec.structure)
         self.keys = [key for key, _ in self.form.links]
 
@@ -125,7 +143,8 @@ class Prediction:
         if nlpar:
             self.keys = [key]
         link = dict(self.form.links).get(key, "identity") if transform else "identity"
-        return Quantity(self, lambda arrays: responses.inverse_link(link, arrays[key]), {})
+        shift = self.spec.populations[key].shift_of_thresholds(self.draws) if key in self.spec.populations else 0.0
+        return Quantity(self, lambda arrays: responses.inverse_link(link, arrays[key] + shift), {})
 
     def response(self) -> Quantity:
         count = len(self.spec.response.categories)
@@ -137,18 +156,41 @@ class Prediction:
         # A row input gives the draws their number of rows even where every parameter is constant.
         return Quantity(self, draw, {**conditions, "y": np.zeros(self.scope.size)})
 
-    def log_lik(self) -> Quantity:
+    def _observed_rows(self, *, weighted: bool) -> dict[str, np.ndarray]:
         response = self.spec.response
-        rows = response.training_rows if self.scope is self.spec.scope else response.rows(self.scope)
-        return Quantity(self, lambda arrays: responses.log_likelihood(self.form, arrays), rows)
+        if self.scope is not self.spec.scope:
+            return response.rows(self.scope, weighted=weighted)
+        response.require_observed()
+        return response.training_rows
+
+    def log_lik(self) -> Quantity:
+        return Quantity(
+            self, lambda arrays: responses.log_likelihood(self.form, arrays), self._observed_rows(weighted=True)
+        )
+
+    def completed(self) -> Quantity:
+        """The observed response, with censored values drawn within their limits (Gelman and others 2005)."""
+        return Quantity(
+            self, lambda arrays: responses.completed(self.form, arrays, self.rng), self._observed_rows(weighted=False)
+        )
 
     def residual(self, method: str) -> Quantity:
         one_of("method", method, ("posterior_predict", "posterior_epred"))
         if self.spec.family.has_categories:
             raise BrmslikeError(f"residuals are not defined for the family {self.spec.family}.")
-        predicted = self.response() if method == "posterior_predict" else self.epred()
-        conditions = {**predicted.conditions, "y": self.spec.response.observed(self.scope)}
-        return Quantity(self, lambda arrays: arrays["y"] - predicted.compute(arrays), conditions)
+        predicted, observed = self.response() if method == "posterior_predict" else self.epred(), self.completed()
+
+        def difference(arrays: dict[str, np.ndarray]) -> np.ndarray:
+            conditions = {
+                key: x for key, x in arrays.items() if key in predicted.conditions or key not in observed.conditions
+            }
+            return observed.compute(arrays) - predicted.compute(conditions)
+
+        return Quantity(self, difference, observed.conditions)
+
+
+def _draws_together(values: np.ndarray) -> np.ndarray:
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 0, -1)), -1, 0)
 
 
 def _included(spec: Specification, re_formula: object) -> dict[str, frozenset[str]] | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
+from brmslike.design.values import label_of
 from brmslike.errors import BrmslikeError, suggestion
 from brmslike.results import tables
 from brmslike.sampling.sample import Samples
@@ -43,12 +44,16 @@ class Predictive:
     specification: Specification
     samples: Samples
 
-    def predicting(self, newdata: Any = None, **options: Unpack[Options]) -> Prediction:
+    def predicting(
+        self, newdata: Any = None, groups: pd.DataFrame | None = None, /, **options: Unpack[Options]
+    ) -> Prediction:
         from brmslike.results.prediction import Prediction  # which imports PyMC
 
-        for name in options.keys() - Options.__annotations__:
-            raise BrmslikeError(f"the option {name!r} is not supported.{suggestion(name, Options.__annotations__)}")
-        return Prediction(self.specification, self.samples.draws, newdata, **options)
+        if unknown := sorted(options.keys() - Options.__annotations__):
+            raise BrmslikeError(
+                f"the option {unknown[0]!r} is not supported.{suggestion(unknown[0], Options.__annotations__)}"
+            )
+        return Prediction(self.specification, self.samples.draws, newdata, groups=groups, **options)
 
     def posterior_epred(
         self, newdata: Any = None, *, dpar: str | None = None, nlpar: str | None = None, **options: Unpack[Options]
@@ -95,8 +100,21 @@ class Predictive:
         return tables.long_draws(self.predicting(newdata, **options).linpred(transform, dpar, nlpar), ".linpred")
 
     def predicted_draws(self, newdata: Any = None, **options: Unpack[Options]) -> pd.DataFrame:
-        """`posterior_predict` as a long table, in `.prediction`."""
-        return tables.long_draws(self.predicting(newdata, **options).response(), ".prediction")
+        """`posterior_predict` as a long table, in `.prediction`. Categories and levels have their own labels."""
+        table = tables.long_draws(self.predicting(newdata, **options).response(), ".prediction")
+        return table.assign(**{".prediction": self.decoded(table[".prediction"].to_numpy())})
+
+    def decoded(self, codes: np.ndarray) -> Any:
+        """Responses as the table has them: numbers where the levels are numbers, and otherwise a Categorical."""
+        spec = self.specification
+        labels = spec.response.labels(spec.scope)
+        if not labels:
+            return codes
+        positions = codes.astype(np.int64) - (1 if spec.family.has_categories else 0)
+        numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
+        if list(map(label_of, numbers)) == labels and numbers.notna().all():
+            return numbers.to_numpy()[positions]
+        return pd.Categorical.from_codes(positions, labels, ordered=spec.family.response == "ordinal")
 
     def fitted(
         self,
@@ -127,5 +145,8 @@ class Predictive:
         robust: bool = False,
         **options: Unpack[Options],
     ) -> pd.DataFrame:
-        """The response minus `posterior_predict` (as in brms) or `posterior_epred`, summarised for each row."""
+        """The response minus `posterior_predict` (as in brms) or `posterior_epred`, summarised for each row.
+
+        A censored response is drawn, within its limits, from the fit.
+        """
         return tables.by_row(self.predicting(newdata, **options).residual(method), prob, robust)

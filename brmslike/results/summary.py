@@ -93,8 +93,16 @@ def summarise(fit: Fit, prob: float, robust: bool) -> Summary:
                 random[group] = tables[title]
 
     notes = [_SAMPLERS[fit.sampler]]
-    notes += ["The data are ignored: these are draws from the prior."] * (fit.prior_only and fit.sampler == "nuts")
-    notes += [f"Warning: {fit.trouble}"] * bool(fit.trouble)
+    if fit.prior_only and fit.sampler == "nuts":
+        notes.append("The data are ignored: these are draws from the prior.")
+    for name in dict.fromkeys(name for term in spec.terms for column in term.coded() for name in column.polynomials):
+        notes.append(
+            f"{name} is an ordered factor, so its coefficients are polynomial contrasts: .L is the linear trend, "
+            ".Q the quadratic one, and so on. For differences from its first level, write "
+            f"factor({name}, ordered = FALSE)."
+        )
+    if fit.trouble:
+        notes.append(f"Warning: {fit.trouble}")
     return Summary(_header(fit), tables, random, notes)
 
 

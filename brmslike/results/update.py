@@ -1,21 +1,21 @@
 """A model call with some of its parts changed."""
 
 from dataclasses import replace
+from typing import Any
 
-import pandas as pd
-
-from brmslike.errors import BrmslikeError
+from brmslike.design.table import as_table
+from brmslike.errors import BrmslikeError, warn
 from brmslike.formula.formula import Formula
 from brmslike.formula.update import update_formula
 from brmslike.priors.prior import Priors, as_priors
 from brmslike.specification.sides import other_columns
-from brmslike.specification.specification import ModelCall, Specification, as_formula
+from brmslike.specification.specification import Specification, as_formula
 
 
-def updated_call(
-    old: Specification, table: pd.DataFrame, formula: object, prior: Priors, family: str | None, link: str | None
-) -> ModelCall:
-    """Old priors stay, unless a new one has the same address or their parameter is gone."""
+def updated_specification(
+    old: Specification, formula: object, data: Any, prior: Priors, family: str | None, link: str | None
+) -> Specification:
+    """Old priors stay, unless a new one is for the same parameters or their parameter is gone."""
     call = replace(
         old.call, priors=(), family=family or old.call.family, link=link if family else link or old.call.link
     )
@@ -30,7 +30,11 @@ def updated_call(
 
     added = as_priors(prior)
     kept = [one for one in old.call.priors if one.address() not in {new.address() for new in added}]
-    if kept and (formula is not None or family):
-        slots = Specification(call, table, memory={}).priors.slots
-        kept = [one for one in kept if any(slot.is_addressed_by(one) for slot in slots)]
-    return replace(call, priors=(*kept, *added))
+    call = replace(call, priors=(*kept, *added), has_table=old.call.has_table or data is not None)
+    new = Specification(call, old.table if data is None else as_table(data), inherited=kept)
+    terms = {slot.term for slot in new.priors.slots}
+    for lost in new.dropped_priors:  # a prior goes without a word only with a term or parameter that was taken out
+        old_slots = [slot for slot in old.priors.slots if slot.is_addressed_by(lost)]
+        if data is not None and (lost.coef or lost.term) and any(slot.term in terms for slot in old_slots):
+            warn(f"{lost!r} is dropped: in the new data, the model has no such parameter.")
+    return new

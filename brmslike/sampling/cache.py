@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -17,9 +18,10 @@ _LIBRARIES = ("llvmlite", "numba", "numpy", "nutpie", "pymc", "pytensor", "scipy
 
 @cache
 def _environment() -> str:
-    """What decides the machine code, beside the graph and the callback's source. Numba adds the processor."""
+    """What decides the machine code, beside the graph and the callback's source. Machines may share a cache."""
     compiler = Path(native.__file__).read_text(encoding="utf-8")
-    return repr([*map(version, _LIBRARIES), compiler, pytensor.config.numba__fastmath, pytensor.config.floatX])
+    flags = pytensor.config.numba__fastmath, pytensor.config.floatX
+    return repr([*map(version, _LIBRARIES), compiler, flags, sys.version_info[:2], native.processor()])
 
 
 def cached_callback(
@@ -28,7 +30,7 @@ def cached_callback(
     """`identity` stands for all that `make_names` returns, which is not called if the callback is on disk."""
     key = hashlib.sha256(repr([_environment(), source, identity]).encode()).hexdigest()[:32]
     seal = native.cache_folder() / f"brmslike-{key}.sha256"
-    # A cache can fail in many ways (damaged, full, read-only, or another processor's). None may stop a fit.
+    # A cache can fail in many ways (damaged, full or read-only). None may stop a fit.
     with contextlib.suppress(Exception):
         if seal.read_text() == _checksum(key):
             return native.c_function(source, name, signature, {}, key)

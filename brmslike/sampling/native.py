@@ -9,6 +9,7 @@ import numpy as np
 import nutpie
 import pyarrow
 import pytensor
+from numba.core.registry import cpu_target
 from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
 from pytensor.compile.mode import NUMBA
 from pytensor.graph import rewrite_graph
@@ -32,6 +33,11 @@ NAMES = {"carray": numba.carray, "farray": numba.farray, "pointer": address_as_v
 
 def cache_folder() -> Path:
     return cache.NUMBA_CACHE_PATH
+
+
+def processor() -> tuple[str, ...]:
+    """What Numba compiles for: the platform, and the processor's name and features."""
+    return cpu_target.target_context.codegen().magic_tuple()
 
 
 def with_gradient(value: Tensor, free: list[Tensor], arrays: list[Tensor]) -> Callable[..., Any]:

@@ -37,6 +37,9 @@ _MOST_PILOTS = 3
 _MOST_FOR_LOW_RANK = 60  # parameters; beyond, estimating correlations costs more than it saves
 
 
+_STEEPEST_FOR_LOW_RANK = 1e7
+
+
 class Nuts:
     def __init__(self, spec: Specification, parts: Iterable[LinearPart], settings: Settings) -> None:
         if not settings.tune:
@@ -91,27 +94,35 @@ class Nuts:
         # nutpie does not say which chain it is starting, so chains with their own values are run one by one.
         inits = settings.init if isinstance(settings.init, list) else [settings.init]
         inits = inits[:1] if all(init == inits[0] for init in inits) else inits
-        for init in inits:
-            starts.draw(seed, init)  # fail here, with the cause, rather than inside nutpie
-
-        with progress_bar(title, settings.chains * settings.iter, settings.progress) as bar:
-            runs = [
-                self._chains(
-                    target, partial(starts.draw, init=init), settings, settings.chains // len(inits), seed + i, bar
-                )
-                for i, init in enumerate(inits)
-            ]
+        # A start that cannot be found fails here, with its cause, rather than inside nutpie.
+        steepest = max(np.abs(target(starts.draw(seed, init))[1]).max() for init in inits)
+        for adaptation in self._adaptations(steepest):
+            with progress_bar(title, settings.chains * settings.iter, settings.progress) as bar:
+                chains = settings.chains // len(inits)
+                runs = [
+                    self._chains(target, partial(starts.draw, init=init), settings, chains, seed + i, adaptation, bar)
+                    for i, init in enumerate(inits)
+                ]
+            if not any(stats["diverging"].all(axis=1).any() for _, stats in runs):
+                break
         statistics = {ours: np.concatenate([stats[name] for _, stats in runs]) for name, ours in _STATISTICS.items()}
         parameters = np.concatenate([self.coordinates.to_parameters(chain) for points, _ in runs for chain in points])
         del runs
         return self.functions.results(keys, self.space.split(parameters), self.inputs), statistics
 
-    def _adaptation(self) -> str:
-        """A low-rank mass matrix can strand a chain in a funnel, a risk worth taking only for a ridge."""
-        is_worth_it = self.spec.plan.has_ridge or not self.spec.plan.has_funnel
-        return "low_rank" if is_worth_it and self.space.size <= _MOST_FOR_LOW_RANK else "diag"
+    def _adaptations(self, steepest: float) -> tuple[str, ...]:
+        """The kinds of mass matrix to try, until no chain is stranded.
 
-    def _chains(self, target: Target, start: Any, settings: Settings, chains: int, seed: int, bar: tqdm) -> Any:
+        A low-rank one can strand a chain in a funnel, a risk worth taking only for a ridge. It also breaks down on
+        the way in from a start whose gradient is orders of magnitude steeper than the coordinates expect.
+        """
+        is_worth_it = self.spec.plan.has_ridge or not self.spec.plan.has_funnel
+        is_safe = self.space.size <= _MOST_FOR_LOW_RANK and steepest < _STEEPEST_FOR_LOW_RANK
+        return ("low_rank", "diag") if is_worth_it and is_safe else ("diag",)
+
+    def _chains(
+        self, target: Target, start: Any, settings: Settings, chains: int, seed: int, adaptation: str, bar: tqdm
+    ) -> Any:
         plan, control, done_before, latest = self.spec.plan, settings.control or {}, bar.n, [0]
 
         def note_progress(states: list[Any]) -> None:
@@ -128,7 +139,7 @@ class Nuts:
             chains=chains,
             cores=min(chains, settings.workers),
             seed=seed,
-            adaptation=self._adaptation(),
+            adaptation=adaptation,
             target_accept=control.get("adapt_delta", plan.adapt_delta),
             maxdepth=int(control.get("max_treedepth", 10)),
             progress_callback=None if bar.disable else note_progress,

@@ -4,12 +4,13 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from brmslike.errors import BrmslikeError, listing, suggestion
+from brmslike.checks import one_of, whole_number
+from brmslike.errors import BrmslikeError, suggestion
 
 _CONTROLS = ("adapt_delta", "max_treedepth")
 
@@ -48,12 +49,14 @@ class Settings:
     def refuse(self, names: Iterable[str]) -> None:
         """Any of these that is not a setting."""
         known = [field.name for field in fields(self)]
-        for name in (name for name in names if name not in known):
-            raise BrmslikeError(f"the setting {name!r} is not supported.{suggestion(name, known)}")
+        if unknown := [name for name in names if name not in known]:
+            raise BrmslikeError(f"the setting {unknown[0]!r} is not supported.{suggestion(unknown[0], known)}")
 
     def updated(self, **changes: Any) -> "Settings":
-        """A new `iter` brings its own default warmup."""
+        """A new `iter` brings its own default warmup, and a new `control` is laid over the old one."""
         self.refuse(changes)
+        if isinstance(changes.get("control"), Mapping):
+            changes["control"] = {**(self.control or {}), **changes["control"]}
         is_shared = isinstance(self.init, list) and all(values == self.init[0] for values in self.init)
         carried = {
             "warmup": None if "iter" in changes else self.warmup,
@@ -81,18 +84,6 @@ class Settings:
 
 def seed_sequence(seed: int | None) -> np.random.SeedSequence:
     return np.random.SeedSequence(secrets.randbits(63) if seed is None else whole_number("seed", seed, 0))
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    is_whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
-    if isinstance(value, bool) or not is_whole or value < least:
-        raise BrmslikeError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
-
-
-def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise BrmslikeError(f"{name}={value!r} is not supported. It takes {listing(choices)}.")
 
 
 def _checked_control(control: Any) -> dict[str, float] | None:

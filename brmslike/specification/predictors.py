@@ -39,8 +39,13 @@ class Parameters:
         self.location, self.unit = self._typical_response()
         others, fixed = dict(sides.others), dict(sides.formula.fixed)
 
+        is_scaled = any(parameter.name == "sigma" for parameter in response.family.parameters)
+        self.has_one_sigma = is_scaled and response.has_sigma and "sigma" not in others
         for i, name in enumerate(sides.nonlinear):
-            self.predicted.append((Predictor(f"nl{i}", nlpar=name, spread_prior=self.spread_prior), others.pop(name)))
+            predictor = Predictor(
+                f"nl{i}", nlpar=name, spread_prior=self.spread_prior, has_one_sigma=self.has_one_sigma
+            )
+            self.predicted.append((predictor, others.pop(name)))
         if response.family.response == "nominal" and sides.main:
             self._add_categories(sides.main, others)
         else:
@@ -61,11 +66,14 @@ class Parameters:
 
     def _scale(self, link: str) -> ResponseScale:
         """Remembered, so that refits on some of the rows keep the priors of the whole table."""
-        family = self.response.family
-        link = "log" if family.log_scale else "" if family.has_categories else link
-        forward = LINKS.get(link, LINKS["identity"]).forward
-        found = self.scope.remember("scale", Name(link), lambda: list(ResponseScale.of(self.response.y, link, forward)))
-        return ResponseScale(*found)
+        response, link = self.response, "log" if self.response.family.log_scale else link
+
+        def learn() -> list[float]:
+            return list(
+                ResponseScale.of(response.y, link, LINKS[link].forward) if response.is_measured else ResponseScale()
+            )
+
+        return ResponseScale(*self.scope.remember("scale", Name(link), learn))
 
     def _typical_response(self) -> tuple[float, float]:
         """Its mean on the link's scale, and a typical change there."""
@@ -85,15 +93,19 @@ class Parameters:
         is_bounded = self.link in ("identity", "inverse", "sqrt") or (self.link == "log" and family.mu_bounds[1] == 1)
         return location, abs(location) / 4 if is_bounded and location else 1.0
 
+    def _mean_offset(self, side: Side) -> float:
+        return float(np.mean(side.layout.offset(self.scope))) if self.response.is_measured else 0.0
+
     def _add_mean(self, side: Side) -> None:
         family = self.response.family
-        offset = self.scope.remember("mean offset", side.node, lambda: float(np.mean(side.layout.offset(self.scope))))
+        offset = self.scope.remember("mean offset", side.node, lambda: self._mean_offset(side))
         predictor = Predictor(
             "mu",
             intercept_prior=self._scale(self.link).intercept_prior(offset if self.link in SCALED_LINKS else 0.0),
             spread_prior=self.spread_prior,
             location=self.location,
             unit=self.unit,
+            has_one_sigma=self.has_one_sigma,
         )
         if family.response == "ordinal":
             if side.layout.intercept != "centred" and not (side.layout.spans_intercept and not side.layout.intercept):
@@ -132,8 +144,7 @@ class Parameters:
             self.predicted.append((Predictor(name, name, "", default, self.spread_prior, location), side))
             self.links[name] = parameter.link
             return
-        # Only the estimate of nu is kept above 1; and a probability may be fixed at 0.
-        lowest, highest = min(parameter.bounds[0], 0.0), parameter.bounds[1]
+        lowest, highest = parameter.bounds  # a probability may also be fixed at 0
         if fixed is not None and not (lowest < fixed < highest or (fixed == 0 and highest == 1)):
             raise BrmslikeError(
                 f"{name} = {fixed:g} is outside its range, {format_number(lowest)} to {format_number(highest)}."

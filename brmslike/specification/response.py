@@ -1,35 +1,40 @@
 """The response and its terms: trials(), weights(), se(), cens() and trunc()."""
 
 import numpy as np
+import pandas as pd
 
 from brmslike.design.scope import Scope
-from brmslike.design.values import Factor, label_of
+from brmslike.design.values import Factor, is_boolean, label_of
 from brmslike.errors import listing
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula
-from brmslike.formula.syntax import Node
+from brmslike.formula.syntax import Name, Node
 
-_ARGUMENTS = {
+RESPONSE_TERMS = {
     "trials": ("x",),
     "weights": ("x", "scale"),
     "se": ("x", "sigma"),
     "cens": ("x", "y2"),
     "trunc": ("lb", "ub"),
 }
+CONDITIONS = ("trials", "se", "trunc")  # the terms that shape a row's distribution, whatever its response
+_CENSORING_WORDS = {"left": -1, "none": 0, "right": 1, "interval": 2}
 _CENSORING = {
-    **dict.fromkeys(["left", "-1"], -1),
-    **dict.fromkeys(["none", "0", "FALSE"], 0),
-    **dict.fromkeys(["right", "1", "TRUE"], 1),
-    **dict.fromkeys(["interval", "2"], 2),
+    **{word[: end + 1]: code for word, code in _CENSORING_WORDS.items() for end in range(len(word))},  # as in brms
+    **{str(code): code for code in _CENSORING_WORDS.values()},
+    "FALSE": 0,
+    "TRUE": 1,
 }
 _MOST_CATEGORIES = 100
 
 
 def addition_arguments(formula: Formula) -> dict[str, dict[str, Node]]:
     for name, call in formula.additions.items():
-        if name not in _ARGUMENTS:
-            raise call.error(f"the response term {name}() is not supported. These are: {', '.join(_ARGUMENTS)}.")
-    return {name: call.bind(*_ARGUMENTS[name], required=name != "trunc") for name, call in formula.additions.items()}
+        if name not in RESPONSE_TERMS:
+            raise call.error(f"the response term {name}() is not supported. These are: {', '.join(RESPONSE_TERMS)}.")
+    return {
+        name: call.bind(*RESPONSE_TERMS[name], required=name != "trunc") for name, call in formula.additions.items()
+    }
 
 
 class Response:
@@ -39,16 +44,24 @@ class Response:
     An input that no row needs is left out, and the likelihood is built for those that are there.
     """
 
-    def __init__(self, scope: Scope, formula: Formula, family: Family) -> None:
-        self.node, self.family = formula.response, family
+    def __init__(self, scope: Scope, formula: Formula, family: Family, *, is_observed: bool = True) -> None:
+        """The rows of a planned design, which have no response yet, get a stand-in that only the priors ever meet."""
+        self.node, self.family, self.is_observed = formula.response, family, is_observed
         self.additions = addition_arguments(formula)
         self._check_additions(formula)
+        self.has_sigma = "se" not in self.additions or scope.option(self.additions["se"], "sigma", bool, False)
         self.categories: tuple[str, ...] = ()
-        self.y = self.observed(scope)
+        self.is_measured = False  # as in brms, only then do default priors follow the response
+        if is_observed:
+            self.training_rows = self.rows(scope)
+            value = scope.value(self.node)
+            self.is_measured = not (family.has_categories or isinstance(value, Factor) or is_boolean(value))
+        else:
+            stand_in = next(y for y in (1.0, 0.5) if family.support.contains(np.array(y)))
+            self.training_rows = {**self.conditions(scope), "y": np.full(scope.size, stand_in)}
+        self.y = self.training_rows["y"]
         if family.has_categories:
             self.categories = self._categories(scope)
-        self.has_sigma = "se" not in self.additions or scope.option(self.additions["se"], "sigma", bool, False)
-        self.training_rows = self.rows(scope)
 
     def _check_additions(self, formula: Formula) -> None:
         family = self.family
@@ -63,13 +76,29 @@ class Response:
 
     def _categories(self, scope: Scope) -> tuple[str, ...]:
         def learn() -> list[str]:
-            value = self._read(scope)
+            value = self._read(scope) if self.is_observed else self._declared_categories(scope)
             count = len(value.levels) if isinstance(value, Factor) else self.y.max()
             if not 2 <= count <= _MOST_CATEGORIES:
                 raise self.node.error(f"{self.family} needs from 2 to {_MOST_CATEGORIES} categories, not {count:g}.")
             return list(value.levels) if isinstance(value, Factor) else [str(k + 1) for k in range(int(count))]
 
         return tuple(scope.remember("categories", self.node, learn))
+
+    def require_observed(self) -> None:
+        if not self.is_observed:
+            raise self.node.error(f"this needs the response, but no row has a value of {self.node}.")
+
+    def _declared_categories(self, scope: Scope) -> Factor:
+        column = scope.table.get(self.node.name) if isinstance(self.node, Name) else None
+        if column is None or not isinstance(column.dtype, pd.CategoricalDtype):
+            raise self.node.error(f"with no responses, {self.family} needs their categories: use a pandas Categorical.")
+        return Factor(np.empty(0, dtype=int), tuple(map(label_of, column.cat.categories)))
+
+    def labels(self, scope: Scope) -> list[str]:
+        """The levels that the response's codes stand for, in order; none where it is a number."""
+        if self.family.response == "binary":
+            return list(scope.memory.get(f"levels {self.node}", []))
+        return list(self.categories)
 
     def _read(self, scope: Scope) -> np.ndarray | Factor:
         kind = self.family.response
@@ -78,7 +107,7 @@ class Response:
         value = scope.value(self.node)
         if not isinstance(value, Factor):
             return scope.numbers(self.node)
-        if value.doubt:
+        if value.doubt and not (kind == "ordinal" and value.ordered):
             raise self.node.error(value.doubt)
         if kind not in ("binary", "ordinal"):
             raise self.node.error(
@@ -99,6 +128,8 @@ class Response:
                 )
             value = value.codes + float(family.has_categories)
         outside = ~family.support.contains(value) | (value > (len(self.categories) or np.inf))
+        if outside.any() and "cens" in self.additions:  # a limit may be an end of the range, which no value can be
+            outside &= ~(np.isin(value, family.support.ends) & (self._censoring_codes(scope) != 0))
         if outside.any():
             found = listing(map(label_of, value[outside][:3]))
             raise self.node.error(
@@ -125,18 +156,21 @@ class Response:
             rows |= self._interval("trunc", lower, upper, rows)
         return rows
 
-    def rows(self, scope: Scope) -> dict[str, np.ndarray]:
+    def rows(self, scope: Scope, *, weighted: bool = True) -> dict[str, np.ndarray]:
         """All the inputs of the likelihood."""
         rows = self.conditions(scope)
         rows["y"] = y = self.observed(scope)
         lower, upper = rows.get("trunc_lower", -np.inf), rows.get("trunc_upper", np.inf)
         if (beyond := y > rows.get("trials", np.inf)).any():
             raise self.node.error(f"the response exceeds the number of trials in {scope.rows(beyond)}.")
-        if (beyond := ((y <= lower) if self.family.discrete else (y < lower)) | (y > upper)).any():
+        beyond = ((y <= lower) if self.family.discrete else (y < lower)) | (y > upper)
+        if beyond.any() and "cens" in self.additions:  # an interval may reach past the bounds, and is cut to them
+            beyond &= self._censoring_codes(scope) == 0
+        if beyond.any():
             raise self.node.error(f"the response lies outside the bounds of trunc() in {scope.rows(beyond)}.")
         if not self.has_sigma and (exact := rows["se"] == 0).any():
             raise self.node.error(f"se() is 0 in {scope.rows(exact)}; that needs se(..., sigma = TRUE).")
-        if "weights" in self.additions:
+        if "weights" in self.additions and weighted:
             weights, arguments = self._not_negative(scope, "weights"), self.additions["weights"]
             if scope.option(arguments, "scale", bool, False):
                 if not weights.any():
@@ -151,17 +185,21 @@ class Response:
         node = self.additions[name]["x"]
         values = scope.numbers(node)
         if (bad := (values < 0) | (whole & (values != np.round(values)))).any():
-            raise node.error(f"{name}() takes {'whole ' * whole}numbers from 0. Not so in {scope.rows(bad)}.")
+            kind = "whole numbers" if whole else "numbers"
+            raise node.error(f"{name}() takes {kind} from 0. Not so in {scope.rows(bad)}.")
         return values
 
-    def _censoring(self, scope: Scope, y: np.ndarray, rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        arguments = self.additions["cens"]
-        node = arguments["x"]
+    def _censoring_codes(self, scope: Scope) -> np.ndarray:
+        node = self.additions["cens"]["x"]
         value = scope.value(node)
         factor = Factor(np.zeros(scope.size, dtype=int), (value,)) if isinstance(value, str) else scope.factor(node)
         if unknown := [level for level in factor.used_levels() if level not in _CENSORING]:
             raise node.error(f"cens() takes left, none, right, interval or -1, 0, 1, 2, not {listing(unknown)}.")
-        kind = np.array([_CENSORING.get(level, 0) for level in factor.levels])[factor.codes]
+        return np.array([_CENSORING.get(level, 0) for level in factor.levels])[factor.codes]
+
+    def _censoring(self, scope: Scope, y: np.ndarray, rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        arguments, kind = self.additions["cens"], self._censoring_codes(scope)
+        node, support = arguments["x"], self.family.support
         lower, upper = np.where(kind > 0, y, -np.inf), np.where(kind < 0, y, np.inf)
         if (is_interval := kind == 2).any():
             if "y2" not in arguments:
@@ -170,7 +208,8 @@ class Response:
             upper[is_interval] = intervals.numbers(arguments["y2"], allow_infinite=True)
         lower = np.where(kind != 0, np.maximum(lower, rows.get("trunc_lower", -np.inf)), -np.inf)
         upper = np.where(kind != 0, np.minimum(upper, rows.get("trunc_upper", np.inf)), np.inf)
-        if (empty := (lower >= upper) | (lower >= rows.get("trials", self.family.support.ends[1]))).any():
+        is_below_all = (upper <= support.ends[0]) & ~support.contains(upper)
+        if (empty := (lower >= upper) | is_below_all | (lower >= rows.get("trials", support.ends[1]))).any():
             raise node.error(f"the censoring leaves no values in {scope.rows(empty)}.")
         if not kind.any():
             return {}

@@ -12,7 +12,7 @@ from brmslike.families.family import Family
 from brmslike.formula.algebra import Term, expand
 from brmslike.formula.formula import Formula
 from brmslike.formula.syntax import Name, Node, is_call
-from brmslike.specification.response import addition_arguments
+from brmslike.specification.response import CONDITIONS, addition_arguments
 from brmslike.terms import SPECIAL_KINDS
 from brmslike.terms.population import Layout
 from brmslike.terms.term import SpecialTerm
@@ -98,15 +98,22 @@ class Sides:
         if not self.nonlinear:
             raise formula.right.error('a non-linear formula needs parameters with formulas, such as "a + b ~ 1".')
 
-    def columns(self) -> tuple[list[Name], list[Name]]:
-        """The columns that must be complete, and those that need only exist."""
+    def columns(self, *, is_observed: bool = True) -> list[Name]:
+        """The columns that must be complete. With no response, that is only those that a prediction needs."""
         formula, additions = self.formula, addition_arguments(self.formula)
-        upper_ends = [additions["cens"].pop("y2")] if "y2" in additions.get("cens", {}) else []
-        nodes = [formula.response, *(node for arguments in additions.values() for node in arguments.values())]
-        sides = [side for side in (self.main, *self.others.values()) if side]
-        nodes += [node for side in sides for node in side.expressions()]
+        additions.get("cens", {}).pop("y2", None)
+        nodes = [formula.response] if is_observed else []
+        for name, arguments in additions.items():
+            if is_observed or name in CONDITIONS:
+                nodes += arguments.values()
+        nodes += [node for side in self._linear() for node in side.expressions()]
         names = [name for node in nodes for name in columns_of(node, self.table)]
         if formula.nl:
             names += [name for name in columns_of(formula.right, self.table) if name.name not in self.nonlinear]
-        optional = [name for node in upper_ends for name in columns_of(node, self.table)]
-        return list(dict.fromkeys(names)), optional + [name for side in sides for name in side.removed]
+        return list(dict.fromkeys(names))
+
+    def removed(self) -> list[Name]:
+        return [name for side in self._linear() for name in side.removed]
+
+    def _linear(self) -> list[Side]:
+        return [side for side in (self.main, *self.others.values()) if side]

@@ -8,19 +8,20 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
+from brmslike.design.columns import missing_in
 from brmslike.design.names import made_distinct
-from brmslike.design.scope import Memory, Scope
-from brmslike.design.table import complete_rows, require_column
+from brmslike.design.scope import Memory, Scope, columns_of
+from brmslike.design.table import SAVED_IN_PART, complete_rows, require_column, rows_to_fit
 from brmslike.errors import BrmslikeError
 from brmslike.families import find_family
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula
 from brmslike.formula.syntax import Name
-from brmslike.priors.assignment import Assignment, Slot
+from brmslike.priors.assignment import Assignment, Slot, superseded
 from brmslike.priors.density import Density
 from brmslike.priors.prior import Prior
 from brmslike.specification.predictors import Constant, Parameters
-from brmslike.specification.response import Response
+from brmslike.specification.response import CONDITIONS, Response
 from brmslike.specification.sides import Sides
 from brmslike.specification.structure import LikelihoodForm, Structure, block_form, block_inputs, split_block
 from brmslike.terms import SPECIAL_KINDS
@@ -51,25 +52,38 @@ class ModelCall:
 
 
 class Specification:
-    """`memory` holds what an earlier specification learnt from its table: levels, knots, default priors."""
+    """`memory` holds what an earlier specification learnt from its table: levels, knots, default priors.
 
-    def __init__(self, call: ModelCall, table: pd.DataFrame, memory: Memory | None = None) -> None:
-        self.call, self.table = call, table
+    Those of the call's priors that are `inherited` from an earlier model are dropped where they match nothing.
+    """
+
+    def __init__(
+        self, call: ModelCall, table: pd.DataFrame, memory: Memory | None = None, inherited: Sequence[Prior] = ()
+    ) -> None:
+        self.table = table
         self.family, self.link = find_family(call.family, call.link)
         template = None if isinstance(call.formula, Formula) else call.formula
         self.formula: Formula = template.formula(self.family, self.link) if template else call.formula  # type: ignore[assignment]
         sides = Sides(self.formula, table, self.family)
-        needed, optional = sides.columns()
-        for name in needed + optional:
+        on_the_left = columns_of(self.formula.left, table)
+        self.columns = list(dict.fromkeys(name.name for name in (*on_the_left, *sides.columns())))  # all that it reads
+        for name in (*on_the_left, *sides.columns(), *([] if table.attrs.get(SAVED_IN_PART) else sides.removed())):
             require_column(table, name)
-        complete = complete_rows(table, [name.name for name in needed], quiet=memory is not None)
-        self.scope = scope = Scope(table if complete.all() else table[complete], memory)
+        responses = columns_of(self.formula.response, table)
+        is_observed = not any(missing_in(table[name.name]).all() for name in responses)
+        needed = sides.columns(is_observed=is_observed)
+        if memory is None:
+            texts = [self.formula.left, self.formula.right, *(side for _, side in self.formula.parameters.values())]
+            complete = rows_to_fit(table, needed, texts, planned=[] if is_observed else responses)
+        else:
+            complete, _ = complete_rows(table, [name.name for name in needed])
+        self.scope = scope = Scope(table if complete.all() else table[complete], memory, whole=table)
 
         suggested = []
         if template:
             learn = lambda: [vars(prior) for prior in template.priors(self.family, self.link, scope)]  # noqa: E731
             suggested = [Prior(**fields) for fields in scope.remember("priors", Name("template"), learn)]
-        self.response = Response(scope, self.formula, self.family)
+        self.response = Response(scope, self.formula, self.family, is_observed=is_observed)
         self.parameters = Parameters(scope, sides, self.response, self.link)
         predicted = self.parameters.predicted
         self.populations = {predictor.key: Population(scope, predictor, side.layout) for predictor, side in predicted}
@@ -83,7 +97,11 @@ class Specification:
 
         self._constant_slots = {c.parameter.name: _slot_of(c) for c in self.parameters.constants if c.fixed is None}
         slots = [slot for term in self.terms for slot in term.slots] + list(self._constant_slots.values())
-        self.priors = Assignment(slots, call.priors, suggested)
+        self.dropped_priors = [one for one in inherited if not any(slot.is_addressed_by(one) for slot in slots)]
+        replaced = superseded(slots, inherited, [one for one in call.priors if one not in inherited])
+        kept = tuple(one for one in call.priors if one not in (*self.dropped_priors, *replaced))
+        self.call = replace(call, priors=kept)
+        self.priors = Assignment(slots, kept, suggested)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Specification, (self.call, self.table, self.scope.memory)
@@ -151,6 +169,15 @@ class Specification:
             tuple((key, value.ndim, value.dtype.name) for key, value in sorted(self.inputs.items())),
         )
 
+    def has_same_posterior(self, other: "Specification") -> bool:
+        return (
+            self.structure == other.structure
+            and [list(v.names) for v in self.variables] == [list(v.names) for v in other.variables]
+            and self.response.labels(self.scope) == other.response.labels(other.scope)
+            and all(np.array_equal(self.inputs[key], value) for key, value in other.inputs.items())
+            and all(np.array_equal(self.populations[key].means, new.means) for key, new in other.populations.items())
+        )
+
     def flat_priors(self) -> list[Slot]:
         return [slot for slot in self.priors.slots if not self.priors[slot].is_proper]
 
@@ -161,13 +188,15 @@ class Specification:
     def uses(self) -> Sequence[dict[str, str]]:
         """For each term, the columns that a prediction needs, with their roles."""
         additions = self.response.additions
-        nodes = [node for name in ("trials", "se", "trunc") for node in additions.get(name, {}).values()]
+        nodes = [node for name in CONDITIONS for node in additions.get(name, {}).values()]
         return [*(use for term in self.terms for use in term.uses()), self.terms[0].roles(nodes, "addition")]
 
 
 def _slot_of(constant: Constant) -> Slot:
     lb, ub = constant.parameter.bounds
-    return Slot(constant.parameter.name, default=constant.default_prior, lb=lb, ub=ub)
+    return Slot(
+        constant.parameter.name, default=constant.default_prior, lb=lb, ub=ub, default_lb=constant.parameter.default_lb
+    )
 
 
 def as_formula(formula: object) -> Formula | Template:

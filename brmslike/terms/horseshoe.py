@@ -9,7 +9,7 @@ from brmslike.errors import BrmslikeError
 from brmslike.lazy import Tensor, pt
 from brmslike.priors.assignment import Assignment
 from brmslike.priors.density import Density
-from brmslike.terms.plan import Block, Graph, Plan, Section, Step, Variable
+from brmslike.terms.plan import Arrays, Block, Graph, Plan, Section, Step, Variable
 from brmslike.terms.term import Predictor
 
 
@@ -25,9 +25,13 @@ def plan(
         raise BrmslikeError("horseshoe() is for every coefficient of its class: remove the priors on single ones.")
     df, scale_global, df_global, scale_slab, df_slab, par_ratio, autoscale = densities[0].arguments
     # As in brms, the global scale of the mean's coefficients is in units of a constant sigma.
-    by_sigma = bool(autoscale) and not predictor.dpar and any(slot.class_ == "sigma" for slot in priors.slots)
+    by_sigma = bool(autoscale) and predictor.has_one_sigma
     global_prior = Density("student_t", (df_global, 0.0, par_ratio / rows**0.5 or scale_global), lb=0.0)
     suffix = f"_{predictor.name}" if predictor.name else ""
+
+    def log_global_prior(draws: Arrays) -> np.ndarray:
+        unit = draws["sigma"] if by_sigma else 1.0
+        return global_prior.log_density(draws[f"{key}_global"] / unit) - np.log(unit)
 
     result = Plan(
         adapt_delta=0.95,
@@ -42,6 +46,7 @@ def plan(
             f"{key}_scales": Step(_scales, (key,)),
             key: Step(_coefficients, (key,)),
         },
+        log_priors=[log_global_prior],
         inputs={f"{key}_scale_slab": np.asarray(scale_slab)},
         variables=[
             Variable(f"{key}_global", [f"hs_global{suffix}"], shape=()),

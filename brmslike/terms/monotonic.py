@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from brmslike import limits
-from brmslike.design.matrix import code_terms, read_variable
+from brmslike.design.matrix import Column, code_terms, read_variable
 from brmslike.design.scope import Scope
 from brmslike.design.values import Factor, Matrix
 from brmslike.errors import BrmslikeError
@@ -54,6 +54,9 @@ class Monotonic(SpecialTerm):
         rows = {f"{self.key}{i}_by": column for i, column in enumerate(multipliers.T)}
         return rows | {f"{key}_rank": _ranks(scope, call)[0] for key, (call, _) in self.simplexes.items()}
 
+    def coded(self) -> Sequence[Column]:
+        return self.columns
+
     def uses(self) -> Iterator[dict[str, str]]:
         for term in self.terms:
             yield self.roles(term) | self.roles(filter(self.claims, term), "ordinal")
@@ -99,8 +102,10 @@ def _ranks(scope: Scope, call: Node) -> tuple[np.ndarray, int]:
     """How many steps each row lies above the lowest value, and how many steps there are."""
     assert isinstance(call, Call)
     node = call.bind("x")["x"]
-    value = read_variable(scope, node)
-    if isinstance(value, Factor) and value.ordered:
+    value = scope.value(node)
+    is_ordered = isinstance(value, Factor) and value.ordered  # and so meant as levels, whatever they look like
+    value = scope.on_training_levels(node, scope.factor(node)) if is_ordered else read_variable(scope, node)
+    if isinstance(value, Factor) and is_ordered:
         ranks, steps = value.codes, len(value.levels) - 1
     elif isinstance(value, np.ndarray) and (value == np.round(value)).all():
         lowest, highest = scope.remember("range", call, lambda: [float(value.min()), float(value.max())])

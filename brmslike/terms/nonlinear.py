@@ -11,13 +11,14 @@ from brmslike.design.transforms import TRANSFORMS
 from brmslike.formula.syntax import Brackets, Call, Chain, Name, Node, Unary
 from brmslike.lazy import Tensor, pt
 from brmslike.priors.assignment import Assignment
-from brmslike.terms.plan import Graph, Plan
+from brmslike.terms.plan import Graph, Loop, Plan
 from brmslike.terms.term import ModelTerm
 
 type Program = tuple[tuple[str, str | float, int], ...]  # in postfix order: kind, what, number of arguments
 type LinearSum = dict[str, np.ndarray]  # what multiplies each parameter
 
 CONSTANT = ""  # the key of the part of a sum that has no parameter
+_SINGULAR = ("/", "inv", "inv_sqrt", "log", "log2", "log10", "logit", "qlogis", "inv_Phi", "qnorm", "ifelse")
 _TABLES = {
     "operator": arithmetic.OPERATORS,
     "sign": arithmetic.UNARY_OPERATORS,
@@ -32,8 +33,19 @@ class NonLinear(ModelTerm):
         self.scope, self.parameters = scope, parameters
         self.covariates: dict[Node, str] = {}
         self.program: Program = tuple(self._compile(expression))
+        if self._may_pass_through_infinity():
+            self.program = tuple(("guarded" if step[0] == "parameter" else step[0], *step[1:]) for step in self.program)
         if sum(count > 0 for _, _, count in self.program) > limits.NONLINEAR_OPERATIONS:
             raise expression.error(f"the expression is past the limit of {limits.NONLINEAR_OPERATIONS} operations.")
+
+    def _may_pass_through_infinity(self) -> bool:
+        """As 1 / (1 + ed50 / dose) does at a dose of 0, where its value is finite but its gradient 0 times infinity."""
+        is_singular = any(what in _SINGULAR for kind, what, _ in self.program if kind in _TABLES)
+        return (
+            is_singular
+            and any((values == 0).any() for values in self.training_rows.values())
+            and not self.linear_form()
+        )
 
     def _compile(self, node: Node) -> Iterator[tuple[str, str | float, int]]:
         if not any(name.name in self.parameters for name in node.names()):
@@ -81,7 +93,7 @@ class NonLinear(ModelTerm):
         for kind, what, count in self.program:
             if not count:
                 value = what if kind == "number" else self.training_rows[str(what)] if kind == "data" else 1.0
-                stack.append({str(what) if kind == "parameter" else CONSTANT: np.asarray(value)})
+                stack.append({CONSTANT if kind in ("number", "data") else str(what): np.asarray(value)})
                 continue
             stack, (*left, right) = stack[:-count], stack[-count:]
             if (result := _combine(what, left[0] if left else {}, right)) is None:
@@ -108,8 +120,27 @@ def run_program(graph: Graph, program: Program, parameters: Mapping[str, Tensor]
         if kind in _TABLES:
             stack, arguments = stack[:-count], stack[-count:]
             stack.append(_TABLES[kind][str(what)](pt, *arguments).astype("float64"))
+        elif kind == "number":
+            stack.append(np.float64(what))  # or PyTensor would take the logarithm of 2 in single precision
+        elif kind == "data":
+            stack.append(graph.data(str(what)))
+        elif kind == "guarded":
+            by_row = parameters[str(what)] + pt.zeros_like(graph.data("covariate0"))
+            stack.append(graph.loop(_GUARD, by_row)[0])
         else:
-            stack.append(
-                what if kind == "number" else graph.data(str(what)) if kind == "data" else parameters[str(what)]
-            )
+            stack.append(parameters[str(what)])
     return stack[0]
+
+
+def _unchanged(draws: tuple[int, ...], values: np.ndarray) -> tuple[np.ndarray]:
+    return ((values.T + np.zeros(draws + (1,))).T,)  # noqa: RUF005
+
+
+def _defined_gradient(
+    draws: tuple[int, ...], values: np.ndarray, same: np.ndarray, by_same: np.ndarray
+) -> tuple[np.ndarray]:
+    """A row whose gradient is undefined, though its density is finite, does not depend on the parameter."""
+    return (np.where(np.isnan(by_same), 0.0, by_same),)
+
+
+_GUARD = Loop(_unchanged, _defined_gradient, (1,))

@@ -93,6 +93,15 @@ class Section(Enum):
     HIDDEN = ""
 
 
+class Grid(NamedTuple):
+    """Group-level effects as ArviZ holds them. Terms of one stem are joined along their coefficients."""
+
+    stem: str
+    group: str
+    coefficients: Sequence[str]
+    levels: Sequence[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Variable:
     """A result, with brms's name for each of its elements."""
@@ -105,6 +114,7 @@ class Variable:
     group: str = ""
     leads: bool = False  # intercepts come before other coefficients
     derive: Callable[[Arrays], np.ndarray] | None = None  # from other variables' draws, outside the graph
+    grid: Grid | None = None
 
     def __post_init__(self) -> None:
         assert self.shape is None or math.prod(self.shape) == len(self.names)

@@ -51,7 +51,7 @@ class Layout(NamedTuple):
         return cls(rest, offsets, intercept, bool(intercept) or has_index)
 
     def code(self, scope: Scope, *, ones: bool) -> tuple[list[Column], np.ndarray]:
-        return code_terms(scope, self.terms, spans_intercept=self.spans_intercept, ones=ones)
+        return code_terms(scope.as_model_frame(), self.terms, spans_intercept=self.spans_intercept, ones=ones)
 
     def offset(self, scope: Scope) -> np.ndarray | float:
         return sum((scope.numbers(call.bind("object")["object"]) for call in self.offsets), 0.0)
@@ -101,6 +101,9 @@ class Population(ModelTerm):
     @property
     def offset(self) -> np.ndarray | float:
         return self.training_rows.get(self.offset_key, 0.0)
+
+    def coded(self) -> Sequence[Column]:
+        return self.columns
 
     def uses(self) -> Iterator[dict[str, str]]:
         yield from map(self.roles, self.layout.terms)
@@ -161,6 +164,10 @@ class Population(ModelTerm):
         centred = draws[self.intercept_key].reshape(len(draws[self.intercept_key]), -1)
         shift = (draws[self.b_key] @ self.means)[:, None] if self.columns else 0.0
         return centred + shift if self.predictor.thresholds else centred - shift
+
+    def shift_of_thresholds(self, draws: Arrays) -> np.ndarray | float:
+        """What centring takes out of an ordinal predictor. The reported thresholds are for the predictor with it."""
+        return (draws[self.b_key] @ self.means)[:, None] if self.predictor.thresholds and self.columns else 0.0
 
     def _guess(self, location: float) -> Guess:
         sample = self.matrix[:: max(1, len(self.matrix) // _ROWS_FOR_A_GUESS)]

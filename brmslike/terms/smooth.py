@@ -32,7 +32,7 @@ class SmoothTerm(SpecialTerm):
     def __init__(self, scope: Scope, predictor: Predictor, key: str, call: Call) -> None:
         self.scope, self.predictor, self.key, self.call = scope, predictor, key, call
         self.options = call.options("bs", "k", "by")
-        x, by = covariates(scope, call), self._by(scope)
+        x, by = covariates(scope.as_model_frame(), call), self._by(scope.as_model_frame())
         kind, size = scope.option(self.options, "bs", str, "tp"), scope.option(self.options, "k", float)
         self.basis = scope.basis(call, Smooth, lambda: Smooth.learn(x, kind, size, next(iter(by.values()))))
         self.curves = [covariate_label(call) + suffix for suffix in by]
@@ -58,6 +58,7 @@ class SmoothTerm(SpecialTerm):
         return curves
 
     def rows(self, scope: Scope) -> dict[str, np.ndarray]:
+        scope = scope.as_model_frame()
         by = self._by(scope).values()
         matrices = self.basis.matrices(covariates(scope, self.call))
         check_size(self.call, scope.size, len(by) * matrices[1].shape[1])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from brmslike.design.matrix import Column
 from brmslike.design.scope import Scope, columns_of
 from brmslike.design.values import Factor
 from brmslike.formula import algebra
@@ -34,6 +35,7 @@ class Predictor:
     unit: float = 1.0
     thresholds: int = 0  # which take the intercept's place in ordinal models
     ordered_thresholds: bool = False
+    has_one_sigma: bool = False  # it is, or is part of, a mean whose sigma is the same for all rows
 
     @property
     def name(self) -> str:
@@ -62,6 +64,7 @@ class Request:
     included: Mapping[str, frozenset[str]] | None = None  # coefficients by grouping factor; None for all
     new_levels: str = ""  # how they are drawn; empty where they are refused
     seed: np.random.SeedSequence = field(default_factory=np.random.SeedSequence)
+    groups: Scope | None = None  # the rows that say each row's groups, if not those that are predicted
 
 
 class Linear(NamedTuple):
@@ -99,6 +102,10 @@ class ModelTerm(ABC):
     def rows_to_predict(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Inputs for a prediction. A term may replace entries of `draws`, as for new groups."""
         return self.training_rows if scope is self.scope else self.rows(scope)
+
+    def coded(self) -> Sequence[Column]:
+        """The columns that it has coded by R's rules."""
+        return ()
 
     def unpenalised(self) -> Iterator[Linear]:
         """Columns whose coefficients may have flat priors, and so must be told apart by the data."""

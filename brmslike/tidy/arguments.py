@@ -1,12 +1,13 @@
 """Checks on the arguments that summaries and plots share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
-from brmslike.errors import BrmslikeError, suggestion
+from brmslike.design.table import no_such_column
+from brmslike.errors import BrmslikeError
 
 type Names = str | Sequence[str] | None
 type Widths = float | Sequence[float]
@@ -23,22 +24,11 @@ def is_fit(source: object) -> bool:
     return hasattr(type(source), "posterior_epred")
 
 
-def check_choice(argument: str, value: object, known: Iterable[str]) -> None:
-    choices = list(known)
-    if not isinstance(value, str) or value not in choices:
-        raise BrmslikeError(f"{argument} cannot be {value!r}.{suggestion(value, choices)}")
-
-
 def check_columns(table: pd.DataFrame, names: Iterable[Any]) -> None:
     """Refuse the first name, None aside, that is not a column."""
     for name in names:
         if name is not None and (pd.api.types.is_list_like(name) or name not in table.columns):
-            raise BrmslikeError(f"the table has no column {name!r}.{suggestion(name, map(str, table.columns))}")
-
-
-def check_count(argument: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise BrmslikeError(f"{argument} must be a whole number of 1 or more, not {value!r}.")
+            raise BrmslikeError(f"the table has no column {name!r}.{no_such_column(table, name)}")
 
 
 def as_widths(width: Widths) -> list[float]:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from brmslike.design.arithmetic import is_stepwise
+from brmslike.design.scope import Scope
+from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError, suggestion
+from brmslike.formula.syntax import Name
+from brmslike.results.predictive import Options
 from brmslike.tidy.arguments import Names, as_list, check_columns
 from brmslike.tidy.contrasts import compare_levels
 from brmslike.tidy.grid import data_grid, is_continuous, span
@@ -18,8 +24,9 @@ from brmslike.tidy.tables import from_array, group_rows
 
 if TYPE_CHECKING:
     from brmslike.results.fit import Fit
+    from brmslike.results.prediction import Quantity
 
-_CELLS = 2_000_000  # draws x rows x categories held at once
+
 _STEP = 1e-6  # of a predictor's range, for slopes
 
 
@@ -28,10 +35,10 @@ def average_predictions(
     at: Mapping[str, Any] | None = None,
     *,
     by: Names = None,
-    newdata: pd.DataFrame | None = None,
-    ndraws: int | None = None,
-    re_formula: str | None = None,
+    newdata: Any = None,
     dpar: str | None = None,
+    nlpar: str | None = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """The expected response, averaged over the table's rows.
 
@@ -45,25 +52,26 @@ def average_predictions(
         Average within the groups that these columns form.
     newdata : DataFrame, optional
         The rows to average over. By default those that the model was fitted to.
-    ndraws, re_formula, dpar : optional
-        As in ``Fit.posterior_epred``.
+    dpar, nlpar, **options : optional
+        As in ``Fit.posterior_epred``: `ndraws`, `re_formula`, `allow_new_levels`, `sample_new_levels` and `seed`.
 
     Returns
     -------
     DataFrame
         Tidy draws: the columns of `at` and `by`, ``.draw`` and ``.epred``, and ``.category`` for ordinal and
-        categorical models.
+        categorical models. For binomial models, ``.unit`` says whether these are successes or probabilities.
     """
     at = at or {}
     _check_predictors(fit, list(at))
     rows = _rows(fit, newdata)
     groups = [name for name in as_list(by) if name not in at]
-    expected = partial(fit.posterior_epred, ndraws=ndraws, re_formula=re_formula, dpar=dpar)
-    settings = data_grid(fit, at)[list(at)]
+    options, settings = _with_seed(options), data_grid(fit, at)[list(at)]
     parts = []
     for position in range(len(settings)):
-        setting = settings.take(np.full(len(rows), position)).set_axis(rows.index)
-        parts.append(_average(fit, expected, rows.assign(**setting), [*at, *groups], ".epred"))
+        table = rows.assign(**settings.take(np.full(len(rows), position)).set_axis(rows.index))
+        check_columns(table, groups)
+        expected = fit.predicting(table, **options).epred(dpar, nlpar)
+        parts.append(_average(expected, expected.chunks(), table, [*at, *groups], ".epred", _unit(fit, dpar, nlpar)))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -74,10 +82,10 @@ def average_comparisons(
     *,
     by: Names = None,
     comparison: str = "difference",
-    newdata: pd.DataFrame | None = None,
-    ndraws: int | None = None,
-    re_formula: str | None = None,
+    newdata: Any = None,
     dpar: str | None = None,
+    nlpar: str | None = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """How the average prediction changes when every row is moved from one value of a predictor to another.
 
@@ -93,7 +101,7 @@ def average_comparisons(
         Average within the groups that these columns form.
     comparison : {"difference", "ratio"}
         Of the two averages.
-    newdata, ndraws, re_formula, dpar : optional
+    newdata, dpar, nlpar, **options : optional
         As in `average_predictions`.
 
     Returns
@@ -107,9 +115,7 @@ def average_comparisons(
     if values is None:
         values = np.unique(fit.data[variable]).tolist() if is_continuous(fit, variable) else span(fit, variable, 2)
     values = list(dict.fromkeys(as_list(values)))
-    averages = average_predictions(
-        fit, {variable: values}, by=by, newdata=newdata, ndraws=ndraws, re_formula=re_formula, dpar=dpar
-    )
+    averages = average_predictions(fit, {variable: values}, by=by, newdata=newdata, dpar=dpar, nlpar=nlpar, **options)
     return compare_levels(averages, variable, reference=values[0], within=as_list(by), comparison=comparison)
 
 
@@ -118,10 +124,10 @@ def average_slopes(
     variable: str,
     *,
     by: Names = None,
-    newdata: pd.DataFrame | None = None,
-    ndraws: int | None = None,
-    re_formula: str | None = None,
+    newdata: Any = None,
     dpar: str | None = None,
+    nlpar: str | None = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """The derivative of the expected response with respect to a predictor, averaged over the table's rows.
 
@@ -129,10 +135,11 @@ def average_slopes(
     ----------
     fit : Fit
     variable : str
-        A numeric predictor. Every term that uses it counts, interactions and smooths included.
+        A numeric predictor. Every term that uses it counts, interactions and smooths included. A jump, as of
+        ``I(x >= 5)``, has no slope and is left out: `average_comparisons` measures it.
     by : str or list of str, optional
         Average within the groups that these columns form.
-    newdata, ndraws, re_formula, dpar : optional
+    newdata, dpar, nlpar, **options : optional
         As in `average_predictions`.
 
     Returns
@@ -144,20 +151,54 @@ def average_slopes(
     if not is_continuous(fit, variable):
         raise BrmslikeError(f"{variable!r} has levels, so it has no slope. Use average_comparisons.")
     rows = _rows(fit, newdata)
-    check_columns(rows, [variable])
-    low, high = float(fit.data[variable].min()), float(fit.data[variable].max())
-    expected = partial(fit.posterior_epred, ndraws=ndraws, re_formula=re_formula, dpar=dpar)
+    check_columns(rows, [variable, *as_list(by)])
+    spec, options = fit.specification, _with_seed(options)
+    x, fitted = Scope(rows, dict(spec.scope.memory)).numbers(Name(variable)), spec.scope.numbers(Name(variable))
+    points = _points_around(x, fitted.min(), fitted.max(), 4 if _may_jump(fit) else 2)
+    expected = [fit.predicting(rows.assign(**{variable: at}), rows, **options).epred(dpar, nlpar) for at in points]
 
-    def slopes(chunk: pd.DataFrame) -> NDArray[np.float64]:
-        x = chunk[variable].to_numpy(dtype=float)
-        step = np.maximum(_STEP * (high - low or 1), 16 * np.spacing(np.abs(x)))
-        # One-sided at the ends of the observed range, beyond which log(x) or a spline may not exist.
-        below = np.where((x >= low) & (low < high), np.maximum(x - step, low), x - step)
-        above = np.where((x <= high) & (low < high), np.minimum(x + step, high), x + step)
-        rise = expected(chunk.assign(**{variable: above})) - expected(chunk.assign(**{variable: below}))
-        return rise / (above - below).reshape(-1, *[1] * (rise.ndim - 2))
+    def slopes() -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        for chunks in zip(*(each.chunks(expected[0].step) for each in expected), strict=True):
+            where, heights = chunks[0][0], [values for _, values in chunks]
+            runs = np.diff(points[:, where], axis=0).reshape(len(points) - 1, -1, *[1] * (heights[0].ndim - 2))
+            found = [(high - low) / run for (low, high), run in zip(pairwise(heights), runs, strict=True)]
+            # Of three neighbouring stretches, at most one holds a jump.
+            yield where, found[0] if len(found) == 1 else np.median(found, axis=0)
 
-    return _average(fit, slopes, rows, as_list(by), ".slope")
+    return _average(expected[0], slopes(), rows, as_list(by), ".slope", _unit(fit, dpar, nlpar))
+
+
+def _points_around(x: NDArray[np.float64], low: float, high: float, count: int) -> NDArray[np.float64]:
+    """Evenly spaced values on both sides of each x, but within the fitted range: beyond, log(x) may not exist."""
+    step = np.maximum(_STEP * (high - low or 1), 16 * np.spacing(np.abs(x)))
+    first = x - step * (count - 1) / 2
+    if low < high:
+        is_inside = (x >= low) & (x <= high)
+        first = np.where(is_inside, np.clip(first, low, high - step * (count - 1)), first)
+        return np.where(
+            is_inside,
+            np.clip(first + step * np.arange(count)[:, None], low, high),
+            first + step * np.arange(count)[:, None],
+        )
+    return first + step * np.arange(count)[:, None]
+
+
+def _may_jump(fit: Fit) -> bool:
+    formula = fit.specification.formula
+    sides = [formula.right, *(side for _, side in formula.parameters.values())]
+    return any(is_stepwise(node) for side in sides for node in side.walk())
+
+
+def _with_seed(options: Options) -> Options:
+    """One seed for all the predictions of a call, so that a new group has the same effects in each."""
+    return options if options.get("seed") is not None else {**options, "seed": secrets.randbits(63)}
+
+
+def _unit(fit: Fit, dpar: str | None, nlpar: str | None) -> str:
+    """Only where there could be doubt of it."""
+    if fit.family.response != "trials" or nlpar or dpar not in (None, "mu"):
+        return ""
+    return "probability" if dpar else "successes in a row's trials"
 
 
 def _check_predictors(fit: Fit, names: list[str]) -> None:
@@ -166,30 +207,26 @@ def _check_predictors(fit: Fit, names: list[str]) -> None:
             raise BrmslikeError(f"the model has no predictor {name!r}.{suggestion(name, fit.predictors)}")
 
 
-def _rows(fit: Fit, newdata: pd.DataFrame | None) -> pd.DataFrame:
-    rows = fit.data if newdata is None else newdata
-    if not isinstance(rows, pd.DataFrame) or not len(rows):
-        raise BrmslikeError("newdata must be a pandas DataFrame with at least one row.")
-    return rows.reset_index(drop=True)
+def _rows(fit: Fit, newdata: Any) -> pd.DataFrame:
+    return (fit.data if newdata is None else as_table(newdata)).reset_index(drop=True)
 
 
 def _average(
-    fit: Fit, quantity: Callable[[pd.DataFrame], NDArray[Any]], rows: pd.DataFrame, by: list[str], name: str
+    quantity: Quantity,
+    chunks: Iterator[tuple[slice, NDArray[np.float64]]],
+    rows: pd.DataFrame,
+    by: list[str],
+    name: str,
+    unit: str,
 ) -> pd.DataFrame:
-    """Group means of a quantity that has the shape draws x rows (x categories), a chunk of rows at a time."""
-    check_columns(rows, by)
+    """Group means of values that have the quantity's shape, draws x rows (x categories)."""
     codes, groups = group_rows(rows, by)
-    order = np.argsort(codes, kind="stable")
-    size = max(1, _CELLS // (fit.ndraws * max(1, len(fit.categories))))
     totals = np.empty(0)
-    for start in range(0, len(rows), size):
-        positions = order[start : start + size]
-        values = np.moveaxis(quantity(rows.take(positions)), 1, 0)
-        if start == 0:
-            totals = np.zeros((len(groups), *values.shape[1:]))
-        present, first = np.unique(codes[positions], return_index=True)
-        totals[present] += np.add.reduceat(values, first)
+    for where, values in chunks:
+        if not totals.size:
+            totals = np.zeros((len(groups), len(values), *values.shape[2:]))
+        present, position = np.unique(codes[where], return_inverse=True)
+        totals[present] += np.tensordot(np.eye(len(present))[position], values, axes=(0, 1))
     means = (totals.T / np.bincount(codes)).T
-    count = means.shape[1]  # evenly spaced draws keep the numbers that they have in the fit
-    numbers = np.arange(count) * fit.ndraws // count + 1
-    return from_array(np.moveaxis(means, 0, 1), groups, name, fit.categories, numbers)
+    table = from_array(np.moveaxis(means, 0, 1), groups, name, quantity.categories, quantity.prediction.draw_ids + 1)
+    return table.assign(**{".unit": unit}) if unit else table

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import one_of
 from brmslike.errors import BrmslikeError, listing, suggestion
-from brmslike.tidy.arguments import Names, as_list, check_choice
-from brmslike.tidy.tables import DRAW_COLUMNS, gather, group_rows, levels_of, repeated
+from brmslike.tidy.arguments import Names, as_list
+from brmslike.tidy.tables import DRAW_COLUMNS, NEVER_POOLED, gather, group_rows, levels_of, repeated
 
 _COMPARISONS = {"difference": ("-", np.subtract), "ratio": ("/", np.divide)}
 
@@ -57,12 +58,12 @@ def compare_levels(
     0  b - a      1     3.0
     1  b - a      2     6.0
     """
-    check_choice("comparison", comparison, _COMPARISONS)
+    one_of("comparison", comparison, _COMPARISONS)
     sign, operation = _COMPARISONS[comparison]
     long = gather(draws, value, [by, ".draw", *as_list(within)])
     table = long.table
     chosen = _pairs(levels_of(table[by]), by, reference, pairs)
-    apart = [name for name in (".model", ".variable", ".category") if name in table]
+    apart = [name for name in NEVER_POOLED if name in table]
     matched = [name for name in long.key_columns() if name != ".row"] if within is None else [*apart, *as_list(within)]
     matched = [name for name in dict.fromkeys(matched) if name not in (by, *DRAW_COLUMNS)]
     codes, groups = group_rows(table, [*matched, *(name for name in DRAW_COLUMNS if name in table)])
@@ -86,6 +87,8 @@ def compare_levels(
             )
         parts.append(groups.take(left.index).assign(**{long.value: operation(left, right).to_numpy()}))
     result = pd.concat(parts, ignore_index=True)
+    if comparison == "ratio":
+        result = result.drop(columns=".unit", errors="ignore")
     result.insert(0, by, repeated((f"{a} {sign} {b}" for a, b in chosen), [len(part) for part in parts]))
     return result
 
@@ -103,7 +106,8 @@ def _pairs(levels: list[Any], by: str, reference: Any, pairs: Sequence[Any] | No
         chosen = [(later, earlier) for earlier, later in combinations(levels, 2)]
     if not chosen:
         raise BrmslikeError(f"{by!r} has only one level here, so there is nothing to compare.")
-    for level in (level for pair in chosen for level in pair if level not in levels):
+    if unknown := [level for pair in chosen for level in pair if level not in levels]:
+        level = unknown[0]
         hint = suggestion(level, levels) if all(isinstance(each, str) for each in levels) else ""
         raise BrmslikeError(f"{by!r} has no level {level!r}.{hint or f' Choose from {listing(levels)}.'}")
     return chosen

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import whole_number
 from brmslike.errors import BrmslikeError
-from brmslike.tidy.arguments import as_list, check_columns, check_count, is_fit
+from brmslike.formula.syntax import Name
+from brmslike.tidy.arguments import as_list, check_columns, is_fit
 from brmslike.tidy.tables import is_numeric, levels_of
 
 
@@ -15,8 +17,8 @@ def data_grid(source: Any, /, *vary: str | Mapping[str, Any] | pd.DataFrame, n: 
     """Every combination of some predictors' values, with the others held at typical values.
 
     As in brms, a numeric predictor is held at its mean, a factor at its first level, a monotonic number at its
-    median and the number of trials at 1. Grouping factors that you do not name are left out: predict with
-    ``re_formula="NA"``.
+    median and the number of trials at 1 (columns that it is computed from, at their means rounded up).
+    Grouping factors that you do not name are left out: predict with ``re_formula="NA"``.
 
     Parameters
     ----------
@@ -46,8 +48,8 @@ def data_grid(source: Any, /, *vary: str | Mapping[str, Any] | pd.DataFrame, n: 
     """
     if not (is_fit(source) or isinstance(source, pd.DataFrame)):
         raise BrmslikeError(f"data_grid starts from a fit or a DataFrame, not from a {type(source).__name__}.")
-    check_count("n", n)
-    data = source.data if is_fit(source) else source
+    n = whole_number("n", n)
+    data = _table_of(source)
     parts = []
     for item in (*vary, given):
         if isinstance(item, pd.DataFrame):
@@ -71,17 +73,22 @@ def data_grid(source: Any, /, *vary: str | Mapping[str, Any] | pd.DataFrame, n: 
     return grid
 
 
+def _table_of(source: Any) -> pd.DataFrame:
+    return source.specification.scope.table if is_fit(source) else source
+
+
 def is_continuous(source: Any, name: str) -> bool:
     if not is_fit(source):
         return is_numeric(source[name])
-    return source.predictors.get(name, "numeric") in ("numeric", "addition") and is_numeric(source.data[name])
+    return source.predictors.get(name, "numeric") in ("numeric", "addition") and is_numeric(_table_of(source)[name])
 
 
 def span(source: Any, name: str, n: int) -> list[Any]:
     """`n` values across a continuous column's range, or every level of any other."""
-    column = (source.data if is_fit(source) else source)[name]
+    column = _table_of(source)[name]
     if is_continuous(source, name):
-        return np.unique(np.linspace(column.min(), column.max(), n)).tolist()
+        values = np.linspace(column.min(), column.max(), n)
+        return np.unique(values.round() if is_fit(source) and name in source.trials_columns else values).tolist()
     if is_fit(source) and name in source.predictors:
         return list(source.levels(name))
     if isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_numeric_dtype(column):
@@ -90,9 +97,10 @@ def span(source: Any, name: str, n: int) -> list[Any]:
 
 
 def _typical(source: Any, name: str) -> Any:
-    column = (source.data if is_fit(source) else source)[name]
-    if is_fit(source) and name == source.trials_column:
-        return 1
+    column = _table_of(source)[name]
+    if is_fit(source) and name in source.trials_columns and is_continuous(source, name):
+        is_the_number = source.specification.response.additions["trials"]["x"] == Name(name)
+        return 1 if is_the_number and source.predictors[name] == "addition" else np.ceil(column.mean())
     if is_continuous(source, name):
         return column.mean()
     if is_fit(source) and source.predictors[name] == "ordinal" and is_numeric(column):

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from brmslike.checks import one_of
 from brmslike.lazy import arviz_arrays
-from brmslike.tidy.arguments import Names, Widths, as_list, as_widths, check_choice
-from brmslike.tidy.tables import gather, group_rows
+from brmslike.tidy.arguments import Names, Widths, as_list, as_widths
+from brmslike.tidy.tables import NEVER_POOLED, gather, group_rows
 
 
 def point_interval(
@@ -33,7 +34,7 @@ def point_interval(
         like, every numeric column of a wide table, or the variables of a fit's summary.
     by : str or list of str, optional
         Columns whose every combination gets its own summary; draws are pooled over the rest. By default, all
-        columns that stay the same from one ``.draw`` to the next. Models and variables are never pooled.
+        columns that stay the same from one ``.draw`` to the next. Models, variables and categories are never pooled.
     point : {"mean", "median"}
     interval : {"quantile", "hdi"}
         Equal tails, or the shortest interval.
@@ -53,7 +54,7 @@ def point_interval(
     0    50.0    25.0    75.0     0.5
     """
     long = gather(draws, value, as_list(by))
-    apart = [name for name in (".model", ".variable") if name in long.table]
+    apart = [name for name in NEVER_POOLED if name in long.table]
     groups = long.key_columns() if by is None else [*apart, *as_list(by)]
     return summarise(long.table, long.value, groups, point, interval, width)
 
@@ -62,8 +63,8 @@ def summarise(
     table: pd.DataFrame, value: str, by: Sequence[str | None], point: str, interval: str, width: Widths
 ) -> pd.DataFrame:
     """`point_interval` of a long table whose columns are known to exist."""
-    check_choice("point", point, ["mean", "median"])
-    check_choice("interval", interval, ["quantile", "hdi"])
+    one_of("point", point, ["mean", "median"])
+    one_of("interval", interval, ["quantile", "hdi"])
     widths = as_widths(width)
     codes, groups = group_rows(table, [name for name in dict.fromkeys(by) if name is not None])
     values = table[value].to_numpy(dtype=float)[np.argsort(codes, kind="stable")]

@@ -14,7 +14,8 @@ from brmslike.tidy.arguments import Names, as_list, check_columns, is_fit
 
 DRAW_COLUMNS = (".chain", ".iteration", ".draw")
 VALUE_COLUMNS = (".value", ".epred", ".linpred", ".prediction", ".slope")
-_KEY_COLUMNS = (".model", ".variable", ".row", ".category")
+NEVER_POOLED = (".model", ".variable", ".category", ".unit")
+_KEY_COLUMNS = (*NEVER_POOLED, ".row")
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,39 @@ class LongDraws:
     def key_columns(self) -> list[str]:
         """The columns that tell one quantity from another, as opposed to one draw from another.
 
-        Such a column shows all its values within one draw, so it has no more values than a draw has rows.
+        The first few columns that, with the draw, tell all the rows apart name the quantities. Any other column is a
+        key only if it never changes within a quantity, as a flag computed from the draws does.
         """
-        others = [name for name in self.table if name not in (self.value, *DRAW_COLUMNS, *VALUE_COLUMNS)]
-        if ".draw" not in self.table:
-            return [name for name in others if name in _KEY_COLUMNS]
-        rows_per_draw = self.table[".draw"].value_counts().max()
-        return [name for name in others if name in _KEY_COLUMNS or self.table[name].nunique() <= rows_per_draw]
+        table = self.table
+        others = [name for name in table if name not in (self.value, *DRAW_COLUMNS, *VALUE_COLUMNS)]
+        keys = [name for name in others if name in _KEY_COLUMNS]
+        if ".draw" not in table:
+            return keys
+        draw = pd.factorize(table[".draw"])[0]
+        rows_per_draw = np.bincount(draw).max()
+        codes = {name: _codes(table[name]) for name in dict.fromkeys([*keys, *others])}
+        codes = {name: found for name, found in codes.items() if name in keys or found.max() < rows_per_draw}
+        quantity, told_apart = np.zeros(len(table), dtype=np.intp), draw.max() + 1
+        for name, found in codes.items():
+            if told_apart == len(table):
+                break
+            finer = _combined(quantity, found)
+            if (count := _combined(finer, draw).max() + 1) > told_apart or name in keys:
+                quantity, told_apart = finer, count
+        first = np.empty(quantity.max() + 1, dtype=np.intp)
+        first[quantity] = np.arange(len(table))
+        return [name for name in others if name in codes and (codes[name] == codes[name][first][quantity]).all()]
+
+
+def _codes(column: pd.Series) -> NDArray[np.intp]:
+    try:
+        return pd.factorize(column, use_na_sentinel=False)[0]
+    except (TypeError, NotImplementedError):  # lists and the like name no quantity
+        return np.arange(len(column))
+
+
+def _combined(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.intp]:
+    return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -146,6 +173,11 @@ def _matching(pattern: str, readable: Mapping[str, str], regex: bool) -> list[st
 def _default_variables(part: Any, kept: list[str]) -> list[str]:
     if is_fit(part):
         return list(part.main_variables)
+    if ".prediction" in part and ".prediction" not in kept and not is_numeric(part[".prediction"]):
+        raise BrmslikeError(
+            "these predictions are categories, which have no mean or interval. Count them with value_counts(), "
+            "or use epred_draws() for their probabilities."
+        )
     names = [name for name in VALUE_COLUMNS if name in part and name not in kept] or [
         name for name in part if is_numeric(part[name]) and name not in (*DRAW_COLUMNS, *_KEY_COLUMNS, *kept)
     ]

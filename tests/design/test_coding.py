@@ -89,8 +89,7 @@ def test_pitfall_awkward_names_and_levels_stay_distinct(tmp_path):
 def test_text_levels_sort_as_in_r():
     # R's sort() in the locale en_US
     levels = "<18,>65,≤5,10 mg,18-24,5 mg,65+,ä,a b,a_b,a-b,a.b,ab,aB,Ab,e,é,f,ø,p,ß,st,Z".split(",")  # noqa: SIM905
-    with pytest.warns(BrmslikeWarning, match="differ only in case"):
-        found = design_matrix("~ 0 + f", {"f": levels[::-1]})
+    found = design_matrix("~ 0 + factor(f)", {"f": levels[::-1]})
     np.testing.assert_array_equal(found, np.eye(len(levels))[::-1])
 
 

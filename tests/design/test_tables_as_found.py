@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from brmslike import BrmslikeError, BrmslikeWarning, design_matrix, fit, get_prior, prior
+from brmslike import BrmslikeError, BrmslikeWarning, design_matrix, fit, get_prior, load, prior
 
 pytestmark = pytest.mark.filterwarnings("error::brmslike.BrmslikeWarning")
 
@@ -159,17 +159,28 @@ def test_ambiguous_values_may_be_declared_levels_or_groups(kind):
     assert "v" in set(get_prior("y ~ (1 | v)", table).group)
 
 
-def test_levels_that_differ_in_case_or_spaces_warn():
-    with pytest.warns(
-        BrmslikeWarning, match="'v' has levels that differ only in case or spaces.*'male', 'Male', 'male '"
-    ):
-        assert design_matrix("~ v", {"v": ["male", "Male", "male ", "female"]}).shape[1] == 4
+@pytest.mark.parametrize("dtype", ["str", object, "category"])
+@pytest.mark.parametrize(
+    "formula",
+    ["y ~ v", "y ~ index(v)", "y ~ (1 | v)", "y ~ I(v == 'male')", "y ~ s(x, by = v, k = 4)", "v ~ x", "y ~ x:v"],
+)
+def test_levels_that_differ_in_case_or_spaces_are_refused_wherever_they_stand(formula, dtype):
+    table = CLEAN.assign(v=pd.Series(np.resize(["male", "Male", "male ", "female"], len(CLEAN)), dtype=dtype))
+    with pytest.raises(BrmslikeError, match=r"'v' has levels that differ only.*'Male', 'male', 'male '.*factor\(v\)"):
+        get_prior(formula, table, "categorical" if formula.startswith("v") else "gaussian")
+
+
+def test_factor_says_that_look_alike_levels_are_meant():
+    table = CLEAN.assign(v=np.resize(["AA", "Aa", "aa"], len(CLEAN)))
+    assert design_matrix("~ factor(v)", table).shape[1] == 3
+    grouped = fit("y ~ (1 | factor(v))", table, sample_prior="only", iter=20)
+    assert grouped.ranef().loc["v", "Intercept"].index.tolist() == ["aa", "Aa", "AA"]
 
 
 @pytest.mark.parametrize("other", ["Co\u0302te", "Côte.", "\uff23ôte", "Côte\xa0", "Cô\u200bte"])
-def test_levels_that_only_look_alike_warn(other):
-    with pytest.warns(BrmslikeWarning, match="spell them alike"):
-        assert design_matrix("~ v", {"v": ["Côte", other]}).shape[1] == 2
+def test_levels_that_only_look_alike_are_refused(other):
+    with pytest.raises(BrmslikeError, match="spell them alike"):
+        design_matrix("~ v", {"v": ["Côte", other]})
 
 
 def read(text):
@@ -207,15 +218,94 @@ def test_bad_tables_are_refused(kind):
         fit("y ~ x", data)
 
 
-def test_unlabelled_totals_warn():
-    with pytest.warns(BrmslikeWarning, match="row 40 holds the sum .* If it is a row of totals"):
-        design_matrix("y ~ x", read(f"{CSV}{TOTALS},,\n"))
+@pytest.mark.parametrize("blank_rows", ["", ",,,\n,,,\n"])
+def test_unlabelled_totals_are_refused(blank_rows):
+    with pytest.raises(BrmslikeError, match="row 40 holds the sum .* If it is a row of totals"):
+        design_matrix("y ~ x", read(f"{CSV}{TOTALS},,\n{blank_rows}"))
 
 
-def test_columns_shifted_by_a_final_separator_warn():
-    header, *rows = CSV.splitlines()
-    with pytest.warns(BrmslikeWarning, match="index_col=False"):
-        design_matrix("y ~ x", read("\n".join([header, *(row + "," for row in rows)])))
+def test_one_column_of_counts_is_enough_to_show_a_total_and_codes_are_not():
+    with pytest.raises(BrmslikeError, match="row 9 holds the sum"):
+        design_matrix("y ~ 1", {"y": [*range(1, 10), 45]})
+    signs = [1, -1, 1, -1, 1, 1]
+    assert len(design_matrix("~ a + b", {"a": signs, "b": [-x for x in signs]})) == 6
+
+
+@pytest.mark.parametrize("ending", [",", ",,"])
+@pytest.mark.parametrize(
+    "first", [[0.5, 1.5, 0.7, 2.2], list("abcd"), [1, 2, 3, 4], [3, 0, 3, 1], [310, 250, 295, 301]]
+)
+def test_columns_shifted_by_a_final_separator_are_refused(first, ending):
+    rows = (f"{value},{i},{i * i},{i % 2},{i}{ending}" for i, value in enumerate(first))
+    with pytest.raises(BrmslikeError, match="index_col=False"):
+        design_matrix("y ~ x", read("\n".join(["id,y,x,z,w", *rows])))
+
+
+def test_an_empty_last_column_alone_is_no_shift():
+    table = CLEAN.assign(notes=np.nan)
+    for rows in (table, table.iloc[::3], table.sample(frac=1, random_state=1), pd.concat([table, table])):
+        assert len(design_matrix("y ~ x", rows)) == len(rows)
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "", "X", "...1", "index"])
+def test_a_dot_does_not_take_in_row_numbers(name):
+    table = CLEAN[["y", "x"]].assign(**{name: np.arange(1, len(CLEAN) + 1)})
+    with pytest.raises(BrmslikeError, match="row names"):
+        design_matrix("y ~ .", table)
+    assert design_matrix("y ~ x", table).shape[1] == 2
+    if name:
+        assert design_matrix(f"y ~ . - `{name}`", table).shape[1] == 2
+        assert design_matrix(f"y ~ `{name}`", table).shape[1] == 2
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.linspace(1.1, 9.7, 40),
+        [*np.linspace(1.1, 9.7, 39), "Refused"],
+        np.resize(np.arange(18.0, 33), 40),
+        [*np.resize(np.arange(18, 33), 39).tolist(), "Refused"],
+        np.linspace(1.1, 9.7, 40).round(2).astype(str),
+        np.arange(40),
+    ],
+)
+def test_measurements_held_as_a_categorical_are_refused(values):
+    table = CLEAN.assign(v=pd.Categorical(values))
+    with pytest.raises(BrmslikeError, match="'v' is a Categorical of .* numbers.*convert_categoricals=False"):
+        design_matrix("y ~ v", table)
+    assert design_matrix("y ~ factor(v)", table).shape[1] == len(set(values))
+
+
+def test_years_doses_and_ratings_held_as_a_categorical_are_levels():
+    for values in (np.arange(2000, 2015), [0.5, 1.0, 2.0]):
+        assert design_matrix("y ~ v", CLEAN.assign(v=pd.Categorical(np.resize(values, 40)))).shape[1] == len(values)
+    ratings = CLEAN.assign(v=pd.Categorical(np.resize(np.arange(11.0), 40), ordered=True))
+    assert (get_prior("v ~ 1", ratings, "cumulative").coef != "").sum() == 10
+    assert "simo" in set(get_prior("y ~ mo(v)", ratings)["class"])
+
+
+@pytest.mark.parametrize("kind", [int, Decimal, str])
+def test_long_ids_keep_every_digit(kind, tmp_path):
+    ids = [kind(10**19 * 3 + i) for i in range(6)]
+    table = CLEAN.assign(g=pd.Series(np.resize(np.array(ids, dtype=object), 40), dtype=object))
+    model = fit("y ~ (1 | g)", table, sample_prior="only", iter=20)
+    assert model.ranef().loc["g", "Intercept"].index.tolist() == list(map(str, ids))
+    assert design_matrix("~ 0 + factor(g)", table).shape[1] == 6
+    model.save(tmp_path / "fit")
+    np.testing.assert_allclose(load(tmp_path / "fit").posterior_epred(table), model.posterior_epred())
+
+
+def test_ids_that_have_lost_digits_are_refused():
+    with pytest.raises(BrmslikeError, match="last digits.*dtype="):
+        get_prior("y ~ (1 | g)", CLEAN.assign(g=3e19 + 1e6 * (np.arange(40) % 4)))
+
+
+def test_the_summary_names_polynomial_contrasts():
+    table = CLEAN.assign(region=pd.Categorical(np.resize(list("nse"), 40), ordered=True))
+    assert "write factor(region, ordered = FALSE)" in " ".join(str(fit("y ~ region", table)).split())
+    plain = fit("y ~ factor(region, ordered = FALSE)", table)
+    assert "polynomial" not in str(plain)
+    np.testing.assert_array_equal(design_matrix(plain.formula, table).iloc[:, 1], table.region == "n")
 
 
 def test_a_level_called_total_is_no_row_of_totals():

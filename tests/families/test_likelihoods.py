@@ -120,12 +120,12 @@ def test_truncated_mean_and_draws(name, is_open):
     values, reference = REFERENCES[name]
     low, middle, high = points(name)
     form, arrays = setting(name, **values, trunc_lower=low, **({} if is_open else {"trunc_upper": high}))
-    high = (1 if name == "beta" else 400) if is_open else high
+    high = (1 if name.endswith("beta") else 400) if is_open else high
     mass = reference.cdf(high) - reference.cdf(low)
     if FAMILIES[name].discrete:
         total = sum(k * density(reference, k) for k in range(int(low) + 1, int(high) + 1))
     else:
-        total = integrate.quad(lambda y: y * reference.pdf(y), low, high, points=[middle])[0]
+        total = integrate.quad(lambda y: y * density(reference, y), low, high, points=[middle])[0]
     assert responses.expected(form, arrays, 0) == pytest.approx(total / mass, rel=1e-6)
     draws = responses.draw(form, arrays | {"y": np.zeros(SIZE)}, 0, np.random.default_rng(2))
     assert draws.min() > low and draws.max() <= high
@@ -186,3 +186,16 @@ def test_links_invert(name):
 def test_default_links_are_brms_and_r_spellings_work():
     expected = {"Gamma": "log", "Beta": "logit", "weibull": "log", "lognormal": "identity", "hurdle_gamma": "log"}
     assert {name: find_family(name)[1] for name in expected} == expected
+
+
+def test_the_truncated_mean_of_large_counts_needs_no_sum():
+    form, arrays = setting("negbinomial", mu=3e6, shape=0.4, trunc_lower=0)
+    assert responses.expected(form, arrays, 0) == pytest.approx(3e6 / stats.nbinom.sf(0, 0.4, 0.4 / (0.4 + 3e6)))
+
+
+@pytest.mark.parametrize("nu", [0.5, 1, 1.5])
+def test_the_truncated_mean_under_very_heavy_tails(nu):
+    form, arrays = setting("student", mu=1, sigma=2, nu=nu, trunc_lower=-1, trunc_upper=9)
+    assert responses.expected(form, arrays, 0) == pytest.approx(stats.t(nu, 1, 2).expect(lb=-1, ub=9, conditional=True))
+    form, arrays = setting("student", mu=1, sigma=2, nu=nu, trunc_lower=-1)
+    assert (responses.expected(form, arrays, 0) == np.inf) == (nu <= 1)

@@ -50,7 +50,7 @@ def test_an_effect_holds_the_other_predictors_as_brms_does(model, table, drawn):
     x, y = panel.lines[0].T
     expected = line(model, x, table["z"].mean())
     assert (x[0], x[-1]) == (table["x"].min(), table["x"].max())
-    np.testing.assert_allclose(y, expected.mean(axis=0))
+    np.testing.assert_allclose(y, np.median(expected, axis=0))
     np.testing.assert_allclose(panel.ribbon_at(0, x[0]), np.quantile(expected[:, 0], [0.1, 0.9]))
 
 
@@ -60,14 +60,14 @@ def test_default_effects_put_the_numeric_predictor_along_the_bottom(model, table
     assert figure.axes[0].get_ylabel() == "y"
     factor = drawn(figure.axes[0])
     assert factor.xticks == ["a", "b"]
-    means = [line(model, table["x"].mean(), table["z"].mean(), f).mean() for f in "ab"]
-    np.testing.assert_allclose(factor.markers[0][:, 1], means)
+    medians = [np.median(line(model, table["x"].mean(), table["z"].mean(), f)) for f in "ab"]
+    np.testing.assert_allclose(factor.markers[0][:, 1], medians)
 
 
 def test_a_numeric_moderator_is_shown_at_its_mean_and_either_side(model, table, drawn):
     lines = drawn(conditional_effects(model, "x:z", conditions={"f": "b"}, xlim=(0, 9)).axes[0]).lines
     values = table["z"].mean() + np.array([-1, 0, 1]) * table["z"].std()
-    np.testing.assert_allclose([each[-1] for each in lines], [[9, line(model, 9, z, "b").mean()] for z in values])
+    np.testing.assert_allclose([each[-1] for each in lines], [[9, np.median(line(model, 9, z, "b"))] for z in values])
 
 
 def test_fits_get_rows_and_levels_get_their_own_points(model, curved, table, drawn):
@@ -93,8 +93,8 @@ def test_prior_lines_have_the_priors_slopes(model, drawn):
 def test_coefficients_of_unlike_fits_share_rows_under_readable_names(model, curved, drawn):
     panel = drawn(plot_coefficients({"m": model, "c": curved}, ["b_x", "I(x^2)"], labels={"x": "Slope"}).axes[0])
     assert panel.yticks == ["Slope", "I(x^2)"]
-    np.testing.assert_allclose(panel.markers[0][:, 0], model.draws()["b_x"].mean())
-    np.testing.assert_allclose(panel.markers[1][:, 0], curved.draws()[["b_x", "b_IxE2"]].mean())
+    np.testing.assert_allclose(panel.markers[0][:, 0], model.draws()["b_x"].median())
+    np.testing.assert_allclose(panel.markers[1][:, 0], curved.draws()[["b_x", "b_IxE2"]].median())
     assert len(drawn(plot_coefficients(model, "^b_f", regex=True).axes[0]).yticks) == 2
 
 
@@ -112,7 +112,7 @@ def test_a_wide_prior_does_not_squeeze_the_posterior(table):
 
 def test_divergences_are_marked(table, drawn):
     model = brmslike.fit("y ~ x", table, seed=1)
-    model.idata["sample_stats"]["diverging"].values[1, 9] = True
+    model.samples.statistics["diverging"] = np.arange(4000).reshape(4, 1000) == 1009
     assert drawn(plot_trace(model, "sigma").axes[0]).markers[0][:, 0].tolist() == [10]
     marked = drawn(plot_pairs(model, ["b_x", "sigma"], diagonal=False).axes[0]).markers[0]
     np.testing.assert_array_equal(marked, model.draws().query("`.chain` == 2 and `.iteration` == 10")[["b_x", "sigma"]])

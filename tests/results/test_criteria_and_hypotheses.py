@@ -31,7 +31,7 @@ def test_loo_matches_the_closed_form_and_arviz(fits, lines):
     model = fits["x + z"]
     exact = np.concatenate([held_out_density(lines, np.arange(80) == i) for i in range(80)])
     assert model.loo().elpd == pytest.approx(exact.sum(), abs=0.25)
-    theirs = az.loo(model.add_log_lik(), reff=1.0)
+    theirs = az.loo(model.add_log_lik(), reff=0.995)  # ArviZ rounds the tail's length down, and R's loo up
     assert (model.loo().elpd, model.loo().p) == pytest.approx((theirs.elpd, theirs.p))
     assert az.summary(model.idata).loc["b_x", "mean"] == pytest.approx(model.fixef().Estimate["x"], abs=0.01)
 
@@ -95,7 +95,8 @@ def test_stacking_maximises_the_mixtures_score(fits):
 def test_weights_of_models_thousands_apart(fits, method):
     loo = fits["x"].loo()
     shifted = {
-        str(k): replace(loo, pointwise=loo.pointwise.assign(elpd=loo.pointwise.elpd - 900 * k)) for k in (3, 0, 1, 4, 2)
+        str(k): replace(loo, _pointwise=loo.pointwise.assign(elpd=loo.pointwise.elpd - 900 * k))
+        for k in (3, 0, 1, 4, 2)
     }
     weights = model_weights(shifted, method=method)
     assert (weights >= 0).all() and weights.sum() == pytest.approx(1) and weights["0"] == pytest.approx(1)

@@ -68,7 +68,7 @@ def test_awkward_names_stay_distinct_and_text(awkward):
 
 @pytest.mark.parametrize("way", ["file", "pickle"])
 def test_a_fit_comes_back_whole(awkward, tmp_path, way):
-    awkward.save(tmp_path / "fit")
+    awkward.save(tmp_path / "fit", keep="all")
     back = load(tmp_path / "fit") if way == "file" else pickle.loads(pickle.dumps(awkward))
     pd.testing.assert_frame_equal(back.draws(), awkward.draws())
     pd.testing.assert_frame_equal(back.prior_summary(), awkward.prior_summary())

@@ -168,3 +168,17 @@ def test_cache_serves_later_processes_and_survives_races_damage_and_being_read_o
         path.write_bytes(path.read_bytes()[:-200])
     found, compilations = finish(start("read-only"))
     assert found == pytest.approx(mean, abs=0.03) and compilations > 0
+
+
+@pytest.mark.slow
+def test_two_processors_keep_their_kernels_in_one_cache(tmp_path):
+    script = "from brmslike.sampling.kernel import copy_callback; copy_callback()"
+
+    def files_after(processor):
+        environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"} | processor
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
+
+    first, both = files_after({}), files_after({"NUMBA_CPU_NAME": "generic"})
+    assert first and first.items() < both.items()
+    assert files_after({}) == both

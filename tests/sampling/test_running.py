@@ -208,3 +208,14 @@ assert not {"pymc", "bambi", "pytensor", "arviz", "matplotlib.pyplot"} & set(sys
 def test_importing_changes_nothing_and_prints_nothing():
     done = subprocess.run([sys.executable, "-c", IMPORTED], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("outlier", [9999, 99999, 1e7])
+def test_no_chain_dies_when_sigma_is_far_below_the_responses_spread(outlier, lines):
+    table = lines.iloc[:30].assign(y=lines.y.mask(lines.index == 3, outlier))
+    exact = fit(bf("y ~ x", sigma=1), table, seed=1).fixef()
+    for seed in range(10):
+        model = fit(bf("y ~ x", sigma=1), table, algorithm="nuts", seed=seed)
+        assert model.trouble == ""
+        np.testing.assert_allclose(model.fixef().iloc[:, :2], exact.iloc[:, :2], atol=0.08)

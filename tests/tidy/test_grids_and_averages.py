@@ -8,7 +8,6 @@ from brmslike.tidy import (
     average_comparisons,
     average_predictions,
     average_slopes,
-    averages,
     compare_levels,
     data_grid,
     point_interval,
@@ -54,7 +53,7 @@ def test_grid_of_a_fit_holds_only_its_predictors_and_knows_numeric_factors(table
 
 
 def test_average_predictions_are_the_means_of_the_rows_predictions(model, table, monkeypatch):
-    monkeypatch.setattr(averages, "_CELLS", 7 * model.ndraws)
+    monkeypatch.setattr("brmslike.results.prediction._CHUNK", 9 * model.ndraws)
     result = average_predictions(model, {"f": ["a", "b"]}, by="site")
     for (level, site), part in result.groupby(["f", "site"]):
         rows = table[table["site"] == site].assign(f=level)

@@ -11,14 +11,6 @@ MAX_DEGREE = 25
 MAX_COLUMNS = 2000
 
 
-def whole_number(name: str, value: object, least: int, most: int = MAX_COLUMNS) -> int:
-    """`value` as an int. Whole floats pass, because a formula's numbers are floats."""
-    if isinstance(value, Real) and not isinstance(value, bool) and value in range(least, most + 1):
-        return int(float(value))
-    shown = f"{value:.15g}" if isinstance(value, float) else repr(value)
-    raise BrmslikeError(f"{name} must be a whole number from {least} to {most}, not {shown}.")
-
-
 def flag(name: str, value: object) -> bool:
     if isinstance(value, Real | np.bool_) and value in (0, 1):
         return bool(value)

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brmslike.design.bases.arguments import MAX_COLUMNS, as_points, finite_numbers, flag, whole_number
+from brmslike.checks import whole_number
+from brmslike.design.bases.arguments import MAX_COLUMNS, as_points, finite_numbers, flag
 from brmslike.errors import BrmslikeError, listing
 from brmslike.lazy import optimize
 
@@ -32,7 +33,7 @@ class HilbertBasis:
         """Use k waves per variable. `c`, one number or one per variable, sets the size of the box."""
         points = _distinct_points(x)
         variables = points.shape[1]
-        k = whole_number("k", k, 1)
+        k = whole_number("k", k, 1, MAX_COLUMNS)
         if k**variables > MAX_COLUMNS:
             raise BrmslikeError(
                 f"k = {k} in {variables} variables makes {k**variables:,} basis functions, "

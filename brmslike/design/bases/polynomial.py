@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from brmslike.design.bases.arguments import MAX_DEGREE, flag, whole_number
+from brmslike.checks import whole_number
+from brmslike.design.bases.arguments import MAX_DEGREE, flag
 from brmslike.errors import BrmslikeError
 
 

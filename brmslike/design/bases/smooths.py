@@ -14,8 +14,9 @@ from typing import Self
 
 import numpy as np
 
+from brmslike.checks import whole_number
 from brmslike.design.bases import penalised_cubics, thin_plate
-from brmslike.design.bases.arguments import as_points, check_conditioning, whole_number
+from brmslike.design.bases.arguments import MAX_COLUMNS, as_points, check_conditioning
 from brmslike.design.bases.splines import cubic_with_straight_tails
 from brmslike.errors import BrmslikeError, suggestion
 
@@ -118,7 +119,7 @@ def _basis_size(k: float | None, bs: str, distinct: np.ndarray, n_monomials: int
     least = 4 if bs in ("bs", "ps") else n_monomials + 1
     count, variables = distinct.shape
     is_default = k is None or (np.isscalar(k) and k == -1)
-    k = _DEFAULT_K[variables] if is_default else whole_number("k", k, least)
+    k = _DEFAULT_K[variables] if is_default else whole_number("k", k, least, MAX_COLUMNS)
     if k > count:
         mend = f"Set k to at most {count}." if count >= least else f"This smooth needs {least}: use a linear term."
         raise BrmslikeError(

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brmslike.design.bases.arguments import MAX_COLUMNS, MAX_DEGREE, finite_numbers, flag, whole_number
+from brmslike.checks import whole_number
+from brmslike.design.bases.arguments import MAX_COLUMNS, MAX_DEGREE, finite_numbers, flag
 from brmslike.errors import BrmslikeError, listing, warn
 from brmslike.lazy import interpolate
 
@@ -44,7 +45,7 @@ class BSpline:
 
         The knots are evenly spaced quantiles of x, and `n_knots` counts both ends.
         """
-        probabilities = np.linspace(0, 1, whole_number("n_knots", n_knots, 2))
+        probabilities = np.linspace(0, 1, whole_number("n_knots", n_knots, 2, MAX_COLUMNS))
         return cls.learn(x, knots=np.quantile(x, probabilities[1:-1]), degree=degree, intercept=True)
 
     def matrix(self, x: np.ndarray) -> np.ndarray:
@@ -115,7 +116,7 @@ def _boundary(x: np.ndarray, given: ArrayLike | None) -> np.ndarray:
 def _inner_knots(
     x: np.ndarray, df: float | None, given: ArrayLike | None, boundary: np.ndarray, least_df: int
 ) -> np.ndarray:
-    df = least_df if df is None else whole_number("df", df, 1)
+    df = least_df if df is None else whole_number("df", df, 1, MAX_COLUMNS)
     if given is None:
         if df < least_df:
             warn(f"df = {df} is too small for this spline, so it has {least_df} columns.")

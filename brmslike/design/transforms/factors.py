@@ -32,11 +32,19 @@ def _factor(scope: Scope, call: Call) -> Value:
     ordered = scope.option(arguments, "ordered", bool, factor.ordered or call.function.endswith("ordered"))
     if (levels := scope.option(arguments, "levels", list)) is not None:
         factor = replace(factor, computed=False).with_levels(map(label_of, levels))
-    elif "labels" in arguments or (
-        ordered and not factor.ordered
-    ):  # both go by position, which new rows must not shift
-        factor = scope.on_training_levels(arguments["x"], factor)
+    elif not _is_left_as_it_is(scope, call, arguments["x"]):
+        # Labels, ranks and numbers go by position, which the levels of new rows must not shift.
+        present = scope.learn_from_levels("present levels", arguments["x"], Factor.used_levels)
+        is_positional = "labels" in arguments or ordered
+        unseen = [] if is_positional else factor.used_levels()
+        factor = scope.on_levels(arguments["x"], factor, [*present, *unseen])
     return _relabelled(scope, arguments, replace(factor, ordered=ordered))
+
+
+def _is_left_as_it_is(scope: Scope, call: Call, node: Node) -> bool:
+    """Unlike factor(), as.factor() and as.ordered() keep the unused levels of what is one already."""
+    value = scope.value(node) if call.function.startswith("as.") else None
+    return isinstance(value, Factor) and (value.ordered or call.function == "as.factor")
 
 
 def _relabelled(scope: Scope, arguments: dict[str, Node], factor: Factor) -> Factor:
@@ -51,8 +59,8 @@ def _relabelled(scope: Scope, arguments: dict[str, Node], factor: Factor) -> Fac
 def _with_baseline(scope: Scope, call: Call, factor: Factor, reference: Node, *, by_position: bool) -> Factor:
     def learn() -> str:
         wanted, levels = scope.constant(reference), factor.used_levels()
-        if by_position and isinstance(wanted, float) and wanted in range(1, len(levels) + 1):
-            return levels[int(wanted) - 1]
+        if by_position and isinstance(wanted, float) and wanted in range(1, len(factor.levels) + 1):
+            return factor.levels[int(wanted) - 1]
         if label_of(wanted) not in levels:
             raise reference.error(f"there is no level {label_of(wanted)!r}.{suggestion(wanted, levels)}")
         return label_of(wanted)
@@ -107,7 +115,8 @@ def _interaction(scope: Scope, call: Call) -> Value:
 def _cut(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "breaks", "labels", "include.lowest", "right", "dig.lab", "ordered_result", required=2)
     x = scope.numbers(arguments["x"])
-    breaks = np.array(scope.remember("breaks", call, lambda: _breaks(scope, arguments, x).tolist()))
+    learnt = scope.learn_from_numbers("breaks", call, arguments["x"], lambda all_x: _breaks(scope, arguments, all_x))
+    breaks = np.array(learnt)
     right, closed = scope.option(arguments, "right", bool, True), scope.option(arguments, "include.lowest", bool, False)
     codes = np.searchsorted(breaks, x, side="left" if right else "right") - 1
     if closed:
@@ -134,14 +143,14 @@ def _interval_labels(breaks: np.ndarray, least_digits: float, right: bool, close
     return labels
 
 
-def _breaks(scope: Scope, arguments: dict[str, Node], x: np.ndarray) -> np.ndarray:
+def _breaks(scope: Scope, arguments: dict[str, Node], x: np.ndarray) -> list[float]:
     breaks = np.sort(np.asarray(scope.number_list(arguments, "breaks")))
     if len(breaks) == 1 and 2 <= breaks[0] <= limits.COLUMNS:  # a count of equal intervals, the outer two widened
         breaks = np.linspace(x.min(), x.max(), int(breaks[0]) + 1)
         breaks[[0, -1]] += np.ptp(x) * np.array([-0.001, 0.001])
     if len(breaks) < 2 or not (np.diff(breaks) > 0).all():
         raise arguments["breaks"].error("cut() needs distinct breaks, or a count of at least 2 and values that vary.")
-    return breaks
+    return breaks.tolist()
 
 
 def _ifelse(scope: Scope, call: Call) -> Value:

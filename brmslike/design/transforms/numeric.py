@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from brmslike.design.bases.polynomial import Polynomial
 from brmslike.design.bases.splines import BSpline, NaturalSpline
 from brmslike.design.size import check_size
 from brmslike.design.values import Factor, Matrix, Value, Vector, as_floats
-from brmslike.formula.syntax import Call
+from brmslike.formula.syntax import Call, Node, is_call
 
 if TYPE_CHECKING:
     from brmslike.design.scope import Scope
@@ -32,8 +33,8 @@ def _statistic(scope: Scope, call: Call) -> Value:
     call.options("na.rm")  # incomplete rows are gone already
     if len(call.positional()) != 1:
         raise call.error(f"{call.function}() takes one column. To compare row by row, use pmin() or pmax().")
-    function = _STATISTICS[call.function]
-    return np.asarray(scope.remember("value", call, lambda: float(function(scope.numbers(call.positional()[0])))))
+    function, (x,) = _STATISTICS[call.function], call.positional()
+    return np.asarray(scope.learn_from_numbers("value", call, x, lambda values: float(function(values))))
 
 
 def _quantile(scope: Scope, call: Call) -> Value:
@@ -41,7 +42,7 @@ def _quantile(scope: Scope, call: Call) -> Value:
     shares = np.asarray(scope.number_list(arguments, "probs"))
     if not ((shares >= 0) & (shares <= 1)).all():
         raise call.error("probs must lie between 0 and 1.")
-    found = scope.remember("value", call, lambda: np.quantile(scope.numbers(arguments["x"]), shares).tolist())
+    found = scope.learn_from_numbers("value", call, arguments["x"], lambda x: np.quantile(x, shares).tolist())
     return np.asarray(found[0]) if len(found) == 1 else Vector(tuple(found))
 
 
@@ -59,7 +60,10 @@ def _as_numeric(scope: Scope, call: Call) -> Value:
     node = call.bind("x")["x"]
     value = scope.value(node)
     if isinstance(value, Factor) and not value.doubt:
-        return scope.on_training_levels(node, value).codes + 1.0
+        if is_call(node, "interaction"):
+            raise call.error(f"{call.function}() of an interaction() is not supported. Compute it as a column.")
+        levels = scope.learn_from_levels("all levels", node, lambda factor: list(factor.levels))
+        return scope.on_levels(node, scope.as_factor(node, value), levels).codes + 1.0
     numbers = as_floats(node, value)
     return np.asarray(np.trunc(numbers)) if call.function == "as.integer" else numbers
 
@@ -72,39 +76,38 @@ def _round(scope: Scope, call: Call) -> Value:
 
 def _scale(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "center", "scale")
-    x = scope.numbers(arguments["x"])
 
-    def setting(name: str, learnt: Callable[[], float], off: float) -> float:
+    def setting(name: str, learn: Callable[[np.ndarray], float], off: float) -> float:
         given = scope.constant(arguments[name]) if name in arguments else True
         if isinstance(given, bool):
-            return scope.remember(name, call, learnt) if given else off
+            return scope.learn_from_numbers(name, call, arguments["x"], learn) if given else off
         if not isinstance(given, float):
             raise arguments[name].error(f"{name} must be TRUE, FALSE or a number.")
         return given
 
-    centred = x - setting("center", lambda: float(x.mean() if np.ptp(x) else x[0]), 0.0)  # no rounding if constant
-    spread = setting("scale", lambda: float(np.sqrt(centred @ centred / max(1, len(x) - 1))), 1.0)
+    centre = setting("center", lambda x: float(x.mean() if np.ptp(x) else x[0]), 0.0)  # no rounding if constant
+    spread = setting("scale", lambda x: float(np.linalg.norm(x - centre) / np.sqrt(max(1, len(x) - 1))), 1.0)
     if spread == 0:
         raise call.error(f"{arguments['x']} is constant, so it cannot be scaled.")
-    return centred / spread
+    return (scope.numbers(arguments["x"]) - centre) / spread
 
 
-def _columns(call: Call, basis: Polynomial | BSpline | NaturalSpline, x: np.ndarray) -> Matrix:
+def _basis_columns(scope: Scope, call: Call, node: Node, kind: Any, learn: Callable[[np.ndarray], Any]) -> Matrix:
+    x = scope.numbers(node)
+    basis = kind(**scope.learn_from_numbers("basis", call, node, lambda values: asdict(learn(values))))
     check_size(call, len(x), basis.matrix(x[:1]).shape[1])
     return Matrix(basis.matrix(x))
 
 
 def _poly(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "degree", "raw")
-    x = scope.numbers(arguments["x"])
     degree, raw = scope.option(arguments, "degree", float, 1), scope.option(arguments, "raw", bool, False)
-    return _columns(call, scope.basis(call, Polynomial, lambda: Polynomial.learn(x, degree, raw)), x)
+    return _basis_columns(scope, call, arguments["x"], Polynomial, lambda x: Polynomial.learn(x, degree, raw))
 
 
 def _spline(scope: Scope, call: Call) -> Value:
     kind: Any = BSpline if call.function == "bs" else NaturalSpline
     arguments = call.bind("x", "df", "knots", *(["degree"] if kind is BSpline else []), "intercept", "Boundary.knots")
-    x = scope.numbers(arguments["x"])
     options = {
         "df": scope.option(arguments, "df", float),
         "knots": scope.number_list(arguments, "knots"),
@@ -113,14 +116,13 @@ def _spline(scope: Scope, call: Call) -> Value:
     }
     if "degree" in arguments:
         options["degree"] = scope.option(arguments, "degree", float)
-    return _columns(call, scope.basis(call, kind, lambda: kind.learn(x, **options)), x)
+    return _basis_columns(scope, call, arguments["x"], kind, lambda x: kind.learn(x, **options))
 
 
 def _quantile_spline(scope: Scope, call: Call) -> Value:
     arguments = call.bind("x", "knots", "degree", required=2)
-    x = scope.numbers(arguments["x"])
     knots, degree = scope.option(arguments, "knots", float), scope.option(arguments, "degree", float, 3)
-    return _columns(call, scope.basis(call, BSpline, lambda: BSpline.on_quantiles(x, knots, degree)), x)
+    return _basis_columns(scope, call, arguments["x"], BSpline, lambda x: BSpline.on_quantiles(x, knots, degree))
 
 
 TRANSFORMS: dict[str, Callable[[Scope, Call], Value]] = {

@@ -19,7 +19,7 @@ from brmslike.terms.group.absorption import INTERCEPT, Absorption
 from brmslike.terms.group.grouping import VaryingTerm, level_label, read_group_term
 from brmslike.terms.group.new_levels import draw_new_levels
 from brmslike.terms.group.row_sums import row_sums
-from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable, linear_effect
+from brmslike.terms.plan import Block, Graph, Grid, Guess, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
 from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
 
@@ -150,6 +150,9 @@ class GroupEffects(SpecialTerm):
             f"{self.key}_has{number}": np.repeat(1.0 * (rows >= 0), len(self.levels)),
         }
 
+    def coded(self) -> Sequence[Column]:
+        return [column for _, column in self.coefficients]
+
     def uses(self) -> Iterator[dict[str, str]]:
         for member in self.members:
             yield from map(self.roles, member.term.varying.terms)
@@ -186,7 +189,9 @@ class GroupEffects(SpecialTerm):
             plan.effects.append((member.predictor.key, Step(row_sums, (member.key, f"{key}_index"))))
             stem = f"r_{group}__{member.predictor.name}" if member.predictor.name else f"r_{group}"
             effects = [f"{stem}[{level},{column.name}]" for column in member.columns for level in levels]
-            plan.variables.append(Variable(member.effects_key, effects, shape=(len(member.columns), len(levels))))
+            grid = Grid(stem, group, [column.name for column in member.columns], self.grouping.labels(self.scope))
+            shape = (len(member.columns), len(levels))
+            plan.variables.append(Variable(member.effects_key, effects, shape=shape, grid=grid))
         return plan
 
     def rows_to_predict(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -201,12 +206,9 @@ class GroupEffects(SpecialTerm):
         return {**rows, f"{self.key}_index": self._index_with_new_levels(scope, request, draws)}
 
     def _index_with_new_levels(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> np.ndarray:
-        if request.new_levels and not all(column.name in scope.table for column in self.grouping.columns):
-            new, index = [""], np.full(scope.size, len(self.levels))  # all rows are of one unnamed new group
-        else:
-            groups, known = self.grouping.read(scope), set(self.levels)
-            new = [level for level in groups.used_levels() if level not in known]
-            index = groups.with_levels([*self.levels, *new]).codes
+        groups = self.grouping.read(request.groups or scope, allow_unset=bool(request.new_levels))
+        known = set(self.levels)
+        new = [level for level in groups.used_levels() if level not in known]
         if new and not request.new_levels:
             raise self.grouping.columns[-1].error(
                 f"{self.name} has levels that the fit never saw: {listing(map(level_label, new))}. "
@@ -214,10 +216,10 @@ class GroupEffects(SpecialTerm):
             )
         if new:
             known_effects = np.concatenate([draws[member.effects_key] for member in self.members], axis=1)
-            added = draw_new_levels(self.key, self.name, known_effects, len(new), request, draws)
+            added = draw_new_levels(self.key, self.name, known_effects, new, request, draws)
             for member in self.members:
                 draws[member.effects_key] = np.concatenate([known_effects, added], axis=2)[:, member.rows]
-        return index
+        return groups.with_levels([*self.levels, *new]).codes
 
 
 def _refuse_repeats(built: Sequence[GroupEffects]) -> None:

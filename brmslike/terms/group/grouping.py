@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brmslike.design.columns import missing_in
 from brmslike.design.matrix import Column, code_terms
 from brmslike.design.names import made_distinct
 from brmslike.design.scope import Scope
+from brmslike.design.table import require_column
 from brmslike.design.transforms.factors import crossed
 from brmslike.design.values import Factor
 from brmslike.formula.algebra import TermList, expand
 from brmslike.formula.syntax import Call, Chain, Name, Node, is_call
 
+_UNSET = ""  # blank text counts as missing, so no level has this name
 _JOINT = "\x1f"  # between the parts of a combined level, so that a_b with c differs from a with b_c
 
 
@@ -26,8 +29,9 @@ class Grouping:
     def name(self) -> str:
         return ":".join(column.name for column in self.columns)
 
-    def read(self, scope: Scope) -> Factor:
-        factors = [scope.factor(column) for column in self.columns]
+    def read(self, scope: Scope, *, allow_unset: bool = False) -> Factor:
+        """With `allow_unset`, rows that have no value in a column, or no such column, share a level of their own."""
+        factors = [_with_unset(scope, column) if allow_unset else scope.factor(column) for column in self.columns]
         return factors[0] if len(factors) == 1 else crossed(factors, _JOINT)
 
     def levels(self, scope: Scope) -> list[str]:
@@ -35,6 +39,21 @@ class Grouping:
 
     def labels(self, scope: Scope) -> list[str]:
         return made_distinct(map(level_label, self.levels(scope)))
+
+
+def _with_unset(scope: Scope, column: Name) -> Factor:
+    if column.name not in scope.table:
+        return Factor(np.zeros(scope.size, dtype=np.int64), (_UNSET,))
+    require_column(scope.table, column)
+    is_set = ~missing_in(scope.table[column.name])
+    if is_set.all():
+        return scope.factor(column)
+    codes, levels = np.zeros(scope.size, dtype=np.int64), [_UNSET]
+    if is_set.any():
+        known = Scope(scope.table[is_set], scope.memory).factor(column)
+        codes[is_set] = known.codes + 1
+        levels += known.levels
+    return Factor(codes, tuple(levels))
 
 
 def level_label(level: str) -> str:
@@ -54,7 +73,9 @@ class VaryingTerm:
     def code(self, scope: Scope) -> tuple[list[Column], np.ndarray]:
         has_index = any(len(term) == 1 and is_call(term[0], "index") for term in self.varying.terms)
         ones = not has_index if self.varying.intercept is None else self.varying.intercept
-        columns, matrix = code_terms(scope, self.varying.terms, spans_intercept=ones or has_index, ones=ones)
+        columns, matrix = code_terms(
+            scope.as_model_frame(), self.varying.terms, spans_intercept=ones or has_index, ones=ones
+        )
         if not columns:
             raise self.node.error("nothing varies in this group-level term.")
         return columns, matrix
@@ -78,10 +99,15 @@ def read_group_term(node: Node) -> list[VaryingTerm]:
 
     groupings = []
     for term in expand(groups).terms:
-        for part in term:
-            if not isinstance(part, Name):
-                raise part.error("a grouping factor must be a column's name; its values are taken as levels.")
-        groupings.append(Grouping(tuple(part for part in term if isinstance(part, Name))))
+        groupings.append(Grouping(tuple(map(_grouping_column, term))))
     if not groupings:
         raise groups.error("a grouping factor must be a column's name.")
     return [VaryingTerm(node, varying, grouping, correlated, shared_id) for grouping in groupings]
+
+
+def _grouping_column(node: Node) -> Name:
+    """factor(g) is g, with the word that its look-alike levels are meant."""
+    column = node.bind("x")["x"] if isinstance(node, Call) and is_call(node, "factor", "as.factor") else node
+    if not isinstance(column, Name):
+        raise node.error("a grouping factor must be a column's name; its values are taken as levels.")
+    return column

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from brmslike import load
-from brmslike.results.storage import VERSION
+from brmslike.storage.files import VERSION
 
 FILES = sorted((Path(__file__).parent / "saved").glob("version-*/*.fit"))
 

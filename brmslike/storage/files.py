@@ -9,16 +9,16 @@ import json
 import os
 import uuid
 import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow
-from pyarrow import ipc
 
-from brmslike.design.values import label_of
+from brmslike.design.table import SAVED_IN_PART, no_such_column
 from brmslike.errors import BrmslikeError
 from brmslike.formula.formula import Formula
 from brmslike.growth import VonBertalanffy
@@ -27,10 +27,12 @@ from brmslike.results.draws import as_matrix, names_of
 from brmslike.sampling.sample import Samples
 from brmslike.sampling.settings import Settings
 from brmslike.specification.specification import ModelCall, Specification
+from brmslike.storage.arrow import from_arrow_file, to_arrow_file
+from brmslike.storage.migrations import migrated
 
-FORMAT, VERSION = "brmslike fit", 1
+FORMAT, VERSION = "brmslike fit", 2
 _FORMULAS: dict[str, Any] = {"bf": Formula, "von_bertalanffy": VonBertalanffy}
-_UNFIT_FOR_ARROW = (pyarrow.ArrowException, TypeError, ValueError, OverflowError)
+
 
 type FilePath = str | os.PathLike[str]
 
@@ -41,9 +43,30 @@ class Saved(NamedTuple):
     samples: Samples
 
 
-def write(path: FilePath, saved: Saved) -> None:
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise BrmslikeError(f"expected the name of a file, not {path!r}.")
+    return Path(path)
+
+
+def _saved_columns(spec: Specification, keep: str | Iterable[str]) -> pd.DataFrame:
+    """Columns that the model does not use may be private, so they stay out unless they are asked for."""
+    if isinstance(keep, str) and keep == "all":
+        return spec.table
+    names = [keep] if isinstance(keep, str) or not isinstance(keep, Iterable) else list(keep)
+    for name in names:
+        if not isinstance(name, str) or name not in spec.table:
+            raise BrmslikeError(f"keep= names no column of the table: {name!r}.{no_such_column(spec.table, name)}")
+    table = spec.table.loc[:, spec.table.columns.isin([*spec.columns, *names])]
+    if table.shape != spec.table.shape:
+        table.attrs[SAVED_IN_PART] = True
+    return table
+
+
+def write(path: FilePath, saved: Saved, keep: str | Iterable[str] = ()) -> None:
     """The file appears whole or not at all."""
     spec, settings, samples = saved
+    table = _saved_columns(spec, keep)
     call = spec.call
     arrays: dict[str, np.ndarray] = {}
 
@@ -59,7 +82,8 @@ def write(path: FilePath, saved: Saved) -> None:
         "version": VERSION,
         "model": {**asdict(call), "formula kind": kind},
         "settings": asdict(settings),
-        "columns": list(spec.table.columns),
+        "columns": list(table.columns),
+        "all columns": not table.attrs.get(SAVED_IN_PART),
         "memory": spec.scope.memory,
         "sampler": samples.sampler,
         "names": names_of(spec.variables),
@@ -67,13 +91,13 @@ def write(path: FilePath, saved: Saved) -> None:
         "prior draws": as_matrix(spec.variables, samples.prior) if samples.prior else None,
         "statistics": samples.statistics,
     }
-    target = Path(path).resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    target = as_path(path).resolve()
+    partial = target.parent.joinpath(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 archive.writestr("manifest.json", json.dumps(manifest, default=by_reference, indent=1))
-                archive.writestr("table.arrow", _table_bytes(spec.table))
+                archive.writestr("table.arrow", to_arrow_file(table))
                 for name, array in arrays.items():
                     with archive.open(name, "w", force_zip64=True) as member:
                         np.save(member, array, allow_pickle=False)
@@ -83,11 +107,13 @@ def write(path: FilePath, saved: Saved) -> None:
     except OSError as error:
         raise BrmslikeError(f"the fit cannot be saved as {os.fspath(path)!r}: {error.strerror}.") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
-def read(path: FilePath) -> Saved:
-    name = repr(os.fspath(path))
+def read(path: FilePath, table: pd.DataFrame | None = None) -> Saved:
+    """`table` is the user's own, to take the place of the saved columns."""
+    name = repr(os.fspath(as_path(path)))
     try:
         with zipfile.ZipFile(path) as archive:
             text = archive.read("manifest.json")
@@ -101,14 +127,23 @@ def read(path: FilePath) -> Saved:
                 is_array = entry.keys() == {"array file"}
                 return np.load(io.BytesIO(archive.read(entry["array file"])), allow_pickle=False) if is_array else entry
 
-            table = ipc.open_file(archive.read("table.arrow")).read_all().to_pandas()
-            return _restore(json.loads(text, object_hook=resolve), table)
+            manifest = json.loads(text, object_hook=resolve)
+            columns = from_arrow_file(archive.read("table.arrow")).set_axis(manifest["columns"], axis="columns")
+            saved = _restore(migrated(manifest, columns), columns)
     except BrmslikeError:
         raise
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BrmslikeError(f"{name} cannot be opened: {error.strerror}.") from error
     except Exception as error:  # a damaged file can fail anywhere in four libraries
         raise BrmslikeError(f"{name} is not a saved brmslike fit, or is damaged or cut short ({error}).") from error
+    return saved if table is None else saved._replace(specification=_on_own_table(saved.specification, table))
+
+
+def _on_own_table(saved: Specification, table: pd.DataFrame) -> Specification:
+    spec = Specification(saved.call, table, dict(saved.scope.memory))
+    if not spec.has_same_posterior(saved):
+        raise BrmslikeError("data= is not the table that this model was fitted to. To fit it, use update(data=).")
+    return spec
 
 
 def _restore(manifest: dict[str, Any], table: pd.DataFrame) -> Saved:
@@ -118,7 +153,9 @@ def _restore(manifest: dict[str, Any], table: pd.DataFrame) -> Saved:
     call = ModelCall(
         _FORMULAS[model["formula kind"]](**fields), model["family"], model["link"], priors, model["has_table"]
     )
-    spec = Specification(call, table.set_axis(manifest["columns"], axis="columns"), manifest["memory"])
+    if not manifest["all columns"]:
+        table.attrs[SAVED_IN_PART] = True
+    spec = Specification(call, table, manifest["memory"])
     position = {name: i for i, name in enumerate(manifest["names"])}
 
     def by_variable(matrix: np.ndarray | None) -> dict[str, np.ndarray]:
@@ -135,29 +172,3 @@ def _restore(manifest: dict[str, Any], table: pd.DataFrame) -> Saved:
         by_variable(manifest["prior draws"]),
     )
     return Saved(spec, Settings(**manifest["settings"]), samples)
-
-
-def _table_bytes(table: pd.DataFrame) -> bytes:
-    """Columns go by position, since their names need not be distinct. Mixed Python objects are kept as their text."""
-    index = table.index
-    if not isinstance(index, pd.RangeIndex):
-        levels = [_storable(pd.Series(index.get_level_values(i))) for i in range(index.nlevels)]
-        names = [None if name is None else str(name) for name in index.names]
-        index = (
-            pd.MultiIndex.from_arrays(levels, names=names) if len(levels) > 1 else pd.Index(levels[0]).rename(names[0])
-        )
-    columns = {f"column {i}": _storable(column).array for i, (_, column) in enumerate(table.items())}
-    arrow, sink = pyarrow.Table.from_pandas(pd.DataFrame(columns, index, copy=False)), io.BytesIO()
-    with ipc.new_file(sink, arrow.schema) as writer:
-        writer.write_table(arrow)
-    return sink.getvalue()
-
-
-def _storable(column: pd.Series) -> pd.Series:
-    try:
-        pyarrow.array(column, from_pandas=True)
-    except _UNFIT_FOR_ARROW:
-        if isinstance(column.dtype, pd.SparseDtype):
-            return _storable(column.sparse.to_dense())
-        return column.map(label_of, na_action="ignore")
-    return column

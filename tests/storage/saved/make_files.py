@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from brmslike import bf, fit, prior, von_bertalanffy
-from brmslike.results.storage import VERSION
+from brmslike.storage.files import VERSION
 
 rng, size = np.random.default_rng(1), 24
 TABLE = pd.DataFrame(
