@@ -40,7 +40,8 @@ def gradients() -> str:
     from brmslike.sampling.kernel import Target
     from brmslike.sampling.nuts import Nuts
     from brmslike.sampling.settings import Settings
-    from brmslike.specification.specification import ModelCall, Specification, as_formula
+    from brmslike.specification.call import ModelCall, as_formula
+    from brmslike.specification.specification import Specification
 
     lines = []
     for groups, each in ((5000, 20), (5000, 200), (50_000, 2)):

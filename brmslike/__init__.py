@@ -3,8 +3,9 @@
 from brmslike.columns import bspline_basis, standardize, unstandardize
 from brmslike.datasets import has_real_table, load_data
 from brmslike.errors import BrmslikeError, BrmslikeWarning, SomeFitsFailed
+from brmslike.families.custom import custom_family
 from brmslike.fitting import design_matrix, fit, fit_many, get_prior
-from brmslike.formula.formula import Formula, bf
+from brmslike.formula.formula import Formula, bf, lf, nlf, set_mecor, set_rescor
 from brmslike.growth import von_bertalanffy
 from brmslike.information import cross_entropy, entropy, kl_divergence
 from brmslike.plots import (
@@ -55,6 +56,7 @@ __all__ = [
     "compare_levels",
     "conditional_effects",
     "cross_entropy",
+    "custom_family",
     "data_grid",
     "design_matrix",
     "entropy",
@@ -63,11 +65,13 @@ __all__ = [
     "get_prior",
     "has_real_table",
     "kl_divergence",
+    "lf",
     "load",
     "load_data",
     "loo_compare",
     "model_weights",
     "negative",
+    "nlf",
     "plot_coefficients",
     "plot_compare",
     "plot_densities",
@@ -82,6 +86,8 @@ __all__ = [
     "positive",
     "pp_check",
     "prior",
+    "set_mecor",
+    "set_rescor",
     "standardize",
     "subplots",
     "unstandardize",

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from brmslike.design.scope import Scope, columns_of
-from brmslike.design.table import as_table, require_column, rows_to_fit
+from brmslike.checks import one_of
+from brmslike.design.frame import Extras, columns_of
+from brmslike.design.scope import Scope
+from brmslike.design.table import as_table, require_column
 from brmslike.errors import BrmslikeError
-from brmslike.families import find_family
 from brmslike.formula.formula import Formula
 from brmslike.formula.parser import parse
 from brmslike.formula.syntax import Unary
@@ -21,8 +22,10 @@ from brmslike.jobs import run_jobs
 from brmslike.priors.prior import Priors, as_priors
 from brmslike.results.fit import Fit, load, sampled
 from brmslike.sampling.settings import Settings, seed_sequence
+from brmslike.specification.call import ModelCall, Template, as_extras, as_formula
+from brmslike.specification.rows import checked_rows
 from brmslike.specification.sides import other_columns, read_side
-from brmslike.specification.specification import ModelCall, Specification, Template, as_formula
+from brmslike.specification.specification import Specification
 from brmslike.storage.files import FilePath, as_path
 
 _UNEQUAL = "tables= and priors= are taken in pairs, so they need the same length."
@@ -31,13 +34,17 @@ _UNEQUAL = "tables= and priors= are taken in pairs, so they need the same length
 def fit(
     formula: str | Formula | Template,
     data: Any = None,
-    family: str = "gaussian",
+    family: Any = "gaussian",
     prior: Priors = None,
     *,
     link: str | None = None,
+    data2: Mapping[str, Any] | None = None,
+    knots: Mapping[str, Any] | None = None,
+    drop_unused_levels: bool = True,
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
+    thin: int = 1,
     cores: int | None = None,
     seed: int | None = None,
     init: Any = None,
@@ -45,6 +52,7 @@ def fit(
     sample_prior: str = "no",
     algorithm: str = "auto",
     file: FilePath | None = None,
+    file_refit: str = "on_change",
     progress: bool | None = None,
     **unsupported: Any,
 ) -> Fit:
@@ -56,12 +64,23 @@ def fit(
         Text in R's notation, or the result of `bf` or `von_bertalanffy`.
     data
         A pandas, Polars or Arrow table, or a dict of columns. It is never changed. Priors alone need none.
-    family, link
-        brms's names.
+    family
+        brms's name, or its call in quotes, such as `"student(link_sigma = 'softplus')"`, or a `custom_family`.
+        Several responses can have a list of them.
+    link
+        The link of the mean, if the family does not give it.
+    data2
+        Matrices that the formula names, by name. A DataFrame is matched by its labels.
+    knots
+        The knots of smooths, by column.
+    drop_unused_levels
+        False keeps the levels of a Categorical that no row has. Their coefficients then need proper priors.
     prior
         One `prior()` or a list. What they leave out gets brms's default.
     chains, iter, warmup
         `iter` includes the warmup, which is half of it unless given.
+    thin
+        Keep every so many draws.
     cores
         How many chains run at once; all that the machine allows unless given. It does not change the draws.
     seed
@@ -74,15 +93,17 @@ def fit(
         `"no"`, `"yes"` (both sets of draws) or `"only"`.
     algorithm
         `"auto"` draws independently where it can: for Gaussian linear models and for priors. `"nuts"` always runs
-        chains, as does any `control` or `init`.
+        chains, as does any `control` or `init`. `"laplace"`, `"meanfield"` and `"fullrank"` are approximations.
     file
         Save the fit there, with the columns that the model uses.
         If the file holds a fit of the same model, data and settings, return that instead.
+    file_refit
+        `"never"` returns the fit in `file` even if something has changed, and `"always"` fits again.
     progress
         Show a bar at once (True) or never (False). By default it shows after two seconds, in a terminal or
         a notebook.
     **unsupported
-        Any other argument of `brm`, such as `thin`, is refused by name.
+        Any other argument of `brm`, such as `stanvars`, is refused by name.
 
     Examples
     --------
@@ -90,13 +111,21 @@ def fit(
     >>> fit("blooms ~ water + shade", load_data("tulips"), seed=1).fixef().index.tolist()
     ['Intercept', 'water', 'shade']
     """
-    settings = Settings(chains, iter, warmup, seed, init, control, sample_prior, algorithm, cores, progress)
+    settings = Settings(chains, iter, warmup, seed, init, control, sample_prior, algorithm, cores, progress, thin)
     settings.refuse(unsupported)
-    spec = _specify(ModelCall(as_formula(formula), family, link, as_priors(prior)), data)
+    one_of("file_refit", file_refit, ("on_change", "never", "always"))
+    call = ModelCall(
+        as_formula(formula), family, link, as_priors(prior), extras=as_extras(data2, knots, drop_unused_levels)
+    )
+    custom = [family for family in call.families() if family.is_custom]
+    if file is not None and file_refit == "never" and os.path.exists(as_path(file)):
+        return load(file, family=custom)
+    spec = _specify(call, data)
     if file is None:
         return sampled(spec, settings)
     if os.path.exists(path := as_path(file)):
-        if _is_same(saved := load(path), spec, settings):  # a file that is no fit raises, and so is not overwritten
+        saved = load(path, family=custom)  # a file that is no fit raises, and so is not overwritten
+        if file_refit != "always" and _is_same(saved, spec, settings):
             return Fit(spec, settings, saved.samples)
     elif not os.path.isdir(path.resolve().parent):
         raise BrmslikeError(f"the folder of {str(file)!r} does not exist.")
@@ -108,9 +137,8 @@ def fit(
 def _specify(call: ModelCall, data: Any) -> Specification:
     if data is not None:
         return Specification(call, as_table(data))
-    family, link = find_family(call.family, call.link)
-    formula = call.formula if isinstance(call.formula, Formula) else call.formula.formula(family, link)
-    table = pd.DataFrame({name.name: [np.nan] for name in formula.response.names()}, index=[0])
+    names = [name.name for part in call.written().responses() for name in part.response.names()]
+    table = pd.DataFrame(dict.fromkeys(names, np.nan), index=[0])
     try:
         return Specification(replace(call, has_table=False), table)
     except BrmslikeError as error:
@@ -145,7 +173,7 @@ def _in_pairs(tables: Iterable[Any], priors: Iterable[Priors]) -> Iterator[tuple
 def fit_many(
     formula: str | Formula | Template,
     data: Any = None,
-    family: str = "gaussian",
+    family: Any = "gaussian",
     prior: Priors = None,
     *,
     tables: Iterable[Any] | None = None,
@@ -193,8 +221,12 @@ def fit_many(
             )
     if not (reduce is None or callable(reduce)):
         raise BrmslikeError(f"reduce= takes a function of a fit, not a {type(reduce).__name__}.")
-    base, call = Settings().updated(**settings), ModelCall(as_formula(formula), family, link, as_priors(prior))
-    find_family(family, link)
+    extras = as_extras(**{name: settings.pop(name) for name in Extras._fields if name in settings})
+    base, call = (
+        Settings().updated(**settings),
+        ModelCall(as_formula(formula), family, link, as_priors(prior), extras=extras),
+    )
+    call.families()
     varying: list[object] = [tables, priors]
     sizes = {len(items) for items in varying if isinstance(items, Sized)}
     if len(sizes) > 1:
@@ -218,10 +250,12 @@ def fit_many(
 
 
 def get_prior(
-    formula: str | Formula | Template, data: Any, family: str = "gaussian", *, link: str | None = None
+    formula: str | Formula | Template, data: Any, family: Any = "gaussian", *, link: str | None = None, **extras: Any
 ) -> pd.DataFrame:
-    """Every parameter that can take a prior, with its default."""
-    return _specify(ModelCall(as_formula(formula), family, link), data).priors.table()
+    """Every parameter that can take a prior, with its default. `extras` are `data2` and its like, as in `fit`."""
+    if unknown := [name for name in extras if name not in Extras._fields]:
+        raise BrmslikeError(f"get_prior takes no {unknown[0]}=.")
+    return _specify(ModelCall(as_formula(formula), family, link, extras=as_extras(**extras)), data).priors.table()
 
 
 def design_matrix(formula: str | Formula, data: Any) -> pd.DataFrame:
@@ -236,10 +270,12 @@ def design_matrix(formula: str | Formula, data: Any) -> pd.DataFrame:
     parsed, table = as_formula(f"0 {formula}" if is_one_sided else formula), as_table(data)
     if not isinstance(parsed, Formula) or parsed.nl:
         raise BrmslikeError("a non-linear formula has no design matrix. Pass the formula of one of its parameters.")
-    side = read_side(parsed.right, other_columns(parsed, table), centre=False)
+    side = read_side(parsed.right, other_columns(parsed, table), centre=False, cmc="" not in parsed.without_cmc)
     names = [name for node in (parsed.response, *side.expressions()) for name in columns_of(node, table)]
     for name in names + side.removed:
         require_column(table, name)
-    scope = Scope(table[rows_to_fit(table, names, [parsed.left, parsed.right])], whole=table)
+    scope = Scope(
+        table[checked_rows(table, [(name, True) for name in names], [parsed.left, parsed.right])], whole=table
+    )
     columns, matrix = side.layout.code(scope, ones=bool(side.layout.intercept))
     return pd.DataFrame(matrix, scope.table.index, [column.name for column in columns], copy=False)

@@ -32,7 +32,8 @@ class VonBertalanffy:
         """The positive parameters. Pooled, they vary by group on the log scale."""
         return ["phi", "k", *["theta"] * (self.theta == _FREE)]
 
-    def formula(self, family: Family, link: str) -> Formula:
+    def formula(self, family: Family) -> Formula:
+        link = family.link
         if link not in ("identity", "log") or family.discrete:
             raise BrmslikeError(
                 f"von_bertalanffy() is for continuous sizes with an identity or log link, not {family} ({link})."
@@ -55,7 +56,8 @@ class VonBertalanffy:
         main = f"log({curve})" if family.log_scale or link == "log" else curve
         return Formula(f"{Name(self.size)} ~ {main}", tuple(others), nl=True)
 
-    def priors(self, family: Family, link: str, scope: Scope) -> list[Prior]:
+    def priors(self, family: Family, scope: Scope) -> list[Prior]:
+        link = family.link
         size, age = scope.numbers(Name(self.size)), scope.numbers(Name(self.age))
         if self.t0 != _FREE and (family.log_scale or link == "log") and (unborn := age <= float(self.t0)).any():
             raise BrmslikeError(

@@ -10,3 +10,6 @@ MAGNITUDE = 1e100  # of a value in the model, so that sums of squares stay finit
 CORRELATED_EFFECTS = 30  # varying coefficients that share one correlation matrix
 NONLINEAR_OPERATIONS = 500  # on parameters, in one non-linear expression
 STORED_VALUES = 1_000_000_000  # iterations x parameters of one fit: 8 GB
+
+
+UNCONSTRAINED = 1_000  # parameters of a fit that keeps its draws in the sampler's space, for Bayes factors and the like

@@ -83,7 +83,7 @@ def assert_criteria(model, reference):
             assert getattr(found, key) == pytest.approx(expected[key], abs=looseness * (0.3 + 0.03 * expected["p"])), (
                 kind
             )
-    if reference["bayes_R2"] is not None:
+    if reference["bayes_R2"] is not None and "cens" not in model.formula.additions:  # brms takes limits for values
         assert model.bayes_R2(summary=False).mean() == pytest.approx(reference["bayes_R2"], abs=0.02)
 
 

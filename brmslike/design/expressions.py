@@ -1,26 +1,21 @@
 """The value of an expression on a table's rows."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from brmslike import limits
 from brmslike.design import arithmetic, unsupported
+from brmslike.design.frame import Frame
 from brmslike.design.transforms import TRANSFORMS
 from brmslike.design.values import Factor, Value, Vector, as_floats, label_of
 from brmslike.errors import suggestion
 from brmslike.formula.syntax import Brackets, Call, Chain, Logical, Name, Node, Number, Text, Unary
 
-if TYPE_CHECKING:
-    from brmslike.design.scope import Scope
-
 _MATH = arithmetic.NumPyMath()
 
 
-def evaluate(scope: Scope, node: Node) -> Value:
+def evaluate(scope: Frame, node: Node) -> Value:
     match node:
         case Number() | Logical():
             return np.asarray(node.value)
@@ -47,7 +42,7 @@ def evaluate(scope: Scope, node: Node) -> Value:
     raise node.error("this is not an expression.")
 
 
-def _apply(scope: Scope, node: Node, operation: arithmetic.Operation, *arguments: np.ndarray) -> np.ndarray:
+def _apply(scope: Frame, node: Node, operation: arithmetic.Operation, *arguments: np.ndarray) -> np.ndarray:
     """What is not defined stays so, even through a comparison or step(), which would hide it."""
     result = np.asarray(operation(_MATH, *arguments))
     for undefined in map(np.isnan, arguments):
@@ -58,7 +53,7 @@ def _apply(scope: Scope, node: Node, operation: arithmetic.Operation, *arguments
     return result
 
 
-def _operate(scope: Scope, node: Chain, operator: str, left: Value, right: Value) -> Value:
+def _operate(scope: Frame, node: Chain, operator: str, left: Value, right: Value) -> Value:
     if operator == ":":
         return _sequence(node, _single_number(node, left), _single_number(node, right))
     if operator == "%in%":
@@ -82,7 +77,7 @@ def _sequence(node: Node, first: float, last: float) -> Vector:
     return Vector(tuple(first + math.copysign(i, last - first) for i in range(int(abs(last - first)) + 1)))
 
 
-def _is_among(scope: Scope, node: Node, left: Value, right: Value) -> np.ndarray:
+def _is_among(scope: Frame, node: Node, left: Value, right: Value) -> np.ndarray:
     if isinstance(right, Vector):
         items = right.items
     else:
@@ -99,7 +94,7 @@ def _seen(node: Node, factor: Factor) -> Factor:
     return factor
 
 
-def _as_codes(scope: Scope, node: Node, operator: str, factor: Factor, other: Value) -> tuple[np.ndarray, np.ndarray]:
+def _as_codes(scope: Frame, node: Node, operator: str, factor: Factor, other: Value) -> tuple[np.ndarray, np.ndarray]:
     """A factor and what it is compared with, as positions among the same levels."""
     is_ranking = operator in ("<", ">", "<=", ">=")
     if operator not in ("==", "!=") and not (is_ranking and factor.ordered):

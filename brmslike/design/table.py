@@ -1,16 +1,14 @@
 """Taking in the user's table: its form, its columns' names and its incomplete rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from brmslike.design import misread
-from brmslike.design.columns import missing_in
-from brmslike.errors import BrmslikeError, listing, suggestion, warn
-from brmslike.formula.syntax import Name, Node
+from brmslike.errors import BrmslikeError, listing, suggestion
+from brmslike.formula.syntax import Name
 
 SAVED_IN_PART = "brmslike: saved in part"  # among the attrs of a loaded table
 _SEPARATORS = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars"}
@@ -79,39 +77,6 @@ def no_such_column(table: pd.DataFrame, name: object) -> str:
             "or save it with keep=."
         )
     return suggestion(name, map(str, table.columns))
-
-
-def complete_rows(table: pd.DataFrame, columns: Iterable[str]) -> tuple[np.ndarray, str]:
-    """Which rows have a value in every one of the columns, and words for what the others lack."""
-    complete = np.ones(len(table), dtype=bool)
-    counts = []
-    for name in columns:
-        missing = missing_in(table[name])
-        if missing.any():
-            complete &= ~missing
-            counts.append(f"{name}: {missing.sum():,}")
-    by_column = f"missing values by column: {', '.join(counts)}"
-    if not complete.any():
-        raise BrmslikeError(f"no row is complete ({by_column}).")
-    return complete, by_column
-
-
-def rows_to_fit(
-    table: pd.DataFrame, names: Sequence[Name], formulas: Iterable[Node], planned: Sequence[Name] = ()
-) -> np.ndarray:
-    """The complete rows of a table that is seen for the first time, with a warning of the rest.
-
-    The `planned` columns are responses that are yet to be measured, and so empty on purpose.
-    """
-    used = list(dict.fromkeys(name.name for name in names))
-    misread.refuse_misread_file(table, used, [name.name for name in planned])
-    misread.refuse_row_numbers(table, names)
-    complete, by_column = complete_rows(table, used)
-    misread.refuse_totals(table, used, complete)
-    misread.refuse_look_alike_levels(table if complete.all() else table[used][complete], used, formulas)
-    if not complete.all():
-        warn(f"{(~complete).sum():,} of {len(table):,} rows are incomplete and left out ({by_column}).")
-    return complete
 
 
 def name_rows(index: pd.Index, mask: np.ndarray) -> str:

@@ -6,18 +6,11 @@ from brmslike.errors import BrmslikeError, suggestion
 from brmslike.formula.syntax import Call, Node
 
 FEATURES = {
-    **dict.fromkeys(["ar", "ma", "arma", "cosy", "unstr", "sar", "car", "fcor"], "autocorrelation terms"),
-    **dict.fromkeys(["mvbind", "cbind"], "multivariate responses (for counts, write y | trials(n))"),
     "Surv": "Surv responses (write time | cens(censored))",
-    "me": "measurement error in predictors",
-    "mi": "imputation of missing values",
-    **dict.fromkeys(["mm", "mmc"], "multi-membership terms"),
-    **dict.fromkeys(["cs", "cse"], "category-specific effects"),
-    **dict.fromkeys(["t2", "te", "ti"], "tensor-product smooths (but it has s(x, z))"),
-    **dict.fromkeys(["nlf", "lf"], "nested non-linear formulas"),
+    **dict.fromkeys(["te", "ti"], "such smooths, as brms has none (use t2)"),
     "re": "group-level effects as predictors",
 }
-_WHOLE_TERMS = ("s", "gp", "mo", "offset", "gr")
+_WHOLE_TERMS = "s t2 gp mo me mi cs offset gr mm mmc ar ma arma cosy unstr fcor sar car".split()  # noqa: SIM905
 
 
 def refuse_features(node: Node) -> None:
@@ -30,6 +23,8 @@ def refuse_features(node: Node) -> None:
 def refuse_call(call: Call, known: Iterable[str]) -> BrmslikeError:
     if call.function in FEATURES:
         return call.error(f"{call.function}() is not supported: brmslike has no {FEATURES[call.function]}.")
+    if call.function in ("mvbind", "cbind"):
+        return call.error(f"{call.function}() is supported only as the whole response.")
     if call.function in _WHOLE_TERMS:
         return call.error(f"{call.function}() is not supported here: it must be a term of its own in a linear formula.")
     return call.error(

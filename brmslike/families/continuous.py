@@ -63,7 +63,7 @@ gaussian: Family = Family(
     log_cdf=lambda y, p: log_normal_cdf(_z(y, p)),
     log_ccdf=lambda y, p: log_normal_cdf(-_z(y, p)),
     truncated_mean=_by_edge_terms(lambda y, p: 2 * p.log("sigma") + gaussian.logp(y, p)),
-    takes_se=True,
+    terms=("se", "mi"),
 )
 
 
@@ -91,11 +91,11 @@ student = Family(
     REAL_LINKS,
     ANY_NUMBER,
     lambda p: pm.StudentT.dist(p["nu"], mu=p["mu"], sigma=p["sigma"]),
-    (SIGMA, Parameter("nu", "gamma(2, 0.1)", "logm1", "normal(2.7, 0.8)", typical=10.0, default_lb=1.0)),
+    (SIGMA, Parameter("nu", "gamma(2, 0.1)", ("logm1", "identity"), "normal(2.7, 0.8)", typical=10.0, default_lb=1.0)),
     log_cdf=lambda y, p: _student_log_cdf(_z(y, p), p["nu"]),
     log_ccdf=lambda y, p: _student_log_cdf(-_z(y, p), p["nu"]),
     truncated_mean=_student_truncated_mean,
-    takes_se=True,
+    terms=("se", "mi"),
 )
 
 
@@ -123,11 +123,16 @@ skew_normal = Family(
     REAL_LINKS,
     ANY_NUMBER,
     lambda p: pm.SkewNormal.dist(p["alpha"], *_skew_location_scale(p)),
-    (SIGMA, Parameter("alpha", "normal(0, 4)", "identity", "normal(0, 4)", REAL, typical=0.0)),
+    (
+        SIGMA,
+        Parameter(
+            "alpha", "normal(0, 4)", ("identity", "log", "softplus", "squareplus"), "normal(0, 4)", REAL, typical=0.0
+        ),
+    ),
     log_density=_skew_log_density,
     log_cdf=lambda y, p: _skew_log_tail(y, p, 1),
     log_ccdf=lambda y, p: _skew_log_tail(y, p, -1),
-    takes_se=True,
+    terms=("se", "mi"),
 )
 
 
@@ -155,6 +160,7 @@ exgaussian = Family(
     (SIGMA, Parameter("beta", "gamma(1, 0.1)", intercept_prior="normal(1.7, 1.3)", typical=None)),
     log_density=lambda y, p: _exgaussian_parts(y, p)[1] - p.log("beta"),
     log_cdf=_exgaussian_log_cdf,
+    terms=("mi",),
     log_ccdf=_exgaussian_log_ccdf,
 )
 
@@ -175,6 +181,7 @@ lognormal = Family(
     log_cdf=lambda y, p: log_normal_cdf(_z(pt.log(y), p)),
     log_ccdf=lambda y, p: log_normal_cdf(-_z(pt.log(y), p)),
     truncated_mean=_by_size_bias(lambda p: p["mu"] + p["sigma"] ** 2 / 2, _lognormal_biased_tails),
+    terms=("mi",),
     log_scale=True,
 )
 
@@ -185,6 +192,7 @@ gamma = Family(
     lambda p: pm.Gamma.dist(p["shape"], p["shape"] / p["mu"]),
     (SHAPE,),
     POSITIVE,
+    terms=("mi",),
     log_cdf=lambda y, p: pt.log(pt.gammainc(p["shape"], y * p["shape"] / p["mu"])),
     log_ccdf=lambda y, p: pt.log(pt.gammaincc(p["shape"], y * p["shape"] / p["mu"])),
     truncated_mean=_by_size_bias(
@@ -198,6 +206,7 @@ exponential = Family(
     ABOVE_ZERO,
     lambda p: pm.Exponential.dist(scale=p["mu"]),
     mu_bounds=POSITIVE,
+    terms=("mi",),
     log_cdf=lambda y, p: pt.log1mexp(-y / p["mu"]),
     log_ccdf=lambda y, p: -y / p["mu"],
     truncated_mean=_by_size_bias(lambda p: p.log("mu"), lambda y, p: _gamma_tails(2.0, y / p["mu"])),
@@ -221,6 +230,7 @@ weibull = Family(
     (SHAPE,),
     POSITIVE,
     log_density=lambda y, p: p.log("shape") - pt.log(y) + _weibull_log_hazard(y, p) - pt.exp(_weibull_log_hazard(y, p)),
+    terms=("mi",),
     log_cdf=lambda y, p: pt.log1mexp(-pt.exp(_weibull_log_hazard(y, p))),
     log_ccdf=lambda y, p: -pt.exp(_weibull_log_hazard(y, p)),
     truncated_mean=_by_size_bias(
@@ -245,6 +255,7 @@ beta = Family(
     lambda p: pm.Beta.dist(*beta_shapes(p)),
     (PHI,),
     UNIT,
+    terms=("mi",),
     log_cdf=lambda y, p: pt.log(pt.betainc(*beta_shapes(p), y)),
     log_ccdf=lambda y, p: pt.log(pt.betainc(*beta_shapes(p)[::-1], 1 - y)),
     truncated_mean=_by_size_bias(lambda p: p.log("mu"), _beta_biased_tails),

@@ -40,6 +40,10 @@ def _by_size_bias(mean: OfValues, biased: Callable[[Values], tuple[Family, Value
     return truncated_mean
 
 
+def _expected_successes(p: Values) -> Tensor:
+    return p["trials"] * p["mu"]
+
+
 def _one_trial_fewer(p: Values) -> Values:
     return p.with_values(trials=pt.maximum(p["trials"] - 1, 0))
 
@@ -59,7 +63,7 @@ bernoulli = Family(
     lambda p: pm.Bernoulli.dist(p["mu"]),
     mu_bounds=UNIT,
     log_density=lambda y, p: _log_successes(y, 1.0, p),
-    response="binary",
+    kind="binary",
 )
 
 binomial: Family = Family(
@@ -68,12 +72,12 @@ binomial: Family = Family(
     COUNTS,
     lambda p: pm.Binomial.dist(p["trials"].astype("int64"), p["mu"]),
     mu_bounds=UNIT,
-    mean=lambda p: p["trials"] * p["mu"],
+    mean=_expected_successes,
     log_density=lambda y, p: _log_choose(p["trials"], y) + _log_successes(y, p["trials"], p),
     log_cdf=lambda y, p: pt.log(pt.betainc(p["trials"] - y, y + 1, pt.exp(p.log1m("mu")))),
     log_ccdf=lambda y, p: pt.log(pt.betainc(y + 1, p["trials"] - y, p["mu"])),
-    truncated_mean=_by_size_bias(lambda p: p["trials"] * p["mu"], lambda p: (binomial, _one_trial_fewer(p))),
-    response="trials",
+    truncated_mean=_by_size_bias(_expected_successes, lambda p: (binomial, _one_trial_fewer(p))),
+    kind="trials",
 )
 
 
@@ -106,7 +110,7 @@ beta_binomial: Family = replace(
     log_density=_beta_binomial_log_density,
     log_cdf=lambda y, p: _beta_binomial_log_tail(y, p, upper=False),
     log_ccdf=lambda y, p: _beta_binomial_log_tail(y, p, upper=True),
-    truncated_mean=_by_size_bias(binomial.mean, lambda p: (beta_binomial, _one_success_more(p))),
+    truncated_mean=_by_size_bias(_expected_successes, lambda p: (beta_binomial, _one_success_more(p))),
     sums_over_trials=True,
 )
 
@@ -120,7 +124,8 @@ poisson: Family = Family(
     log_cdf=lambda y, p: pt.log(pt.gammaincc(y + 1, p["mu"])),
     log_ccdf=lambda y, p: pt.log(pt.gammainc(y + 1, p["mu"])),
     truncated_mean=_by_size_bias(lambda p: p["mu"], lambda p: (poisson, p)),
-    response="count",
+    kind="count",
+    terms=("rate",),
 )
 
 
@@ -137,7 +142,7 @@ negbinomial: Family = replace(
     log_density=_negbinomial_log_density,
     log_cdf=lambda y, p: pt.log(pt.betainc(p["shape"], y + 1, p["shape"] / (p["shape"] + p["mu"]))),
     log_ccdf=lambda y, p: pt.log(pt.betainc(y + 1, p["shape"], p["mu"] / (p["shape"] + p["mu"]))),
-    truncated_mean=_by_size_bias(poisson.mean, lambda p: (negbinomial, _one_shape_more(p))),
+    truncated_mean=_by_size_bias(lambda p: p["mu"], lambda p: (negbinomial, _one_shape_more(p))),
 )
 
 FAMILIES = (bernoulli, binomial, beta_binomial, poisson, negbinomial)

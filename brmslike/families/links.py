@@ -57,6 +57,8 @@ LINKS = {
     "log": Link(np.log, lambda x: pt.exp(x), POSITIVE, lambda x: x),
     "logm1": Link(lambda y: np.log(y - 1), lambda x: 1 + pt.exp(x), (1.0, math.inf)),
     "inverse": Link(lambda y: 1 / y, lambda x: 1 / x, REAL),
+    "1/mu^2": Link(lambda y: y**-2.0, lambda x: 1 / pt.sqrt(x), (-math.inf, math.inf)),
+    "tan_half": Link(lambda y: np.tan(y / 2), lambda x: 2 * pt.arctan(x), (-math.pi, math.pi)),
     "sqrt": Link(np.sqrt, lambda x: x**2, POSITIVE),
     "softplus": Link(lambda y: y + np.log(-np.expm1(-y)), lambda x: pt.softplus(x), POSITIVE),
     "squareplus": Link(lambda y: y - 1 / y, lambda x: (x + pt.sqrt(x**2 + 4)) / 2, POSITIVE),

@@ -23,8 +23,8 @@ def _scaled(base: Family, log_factor: OfValues) -> TruncatedMean:
 def _with_zeros(prefix: str, base: Family) -> Family:
     """A mixture of a point at 0 and `base`."""
     chance = {"zero_inflated": "zi", "hurdle": "hu"}[prefix]
-    draw, log_cdf, log_ccdf = base.distribution, base.log_cdf, base.log_ccdf
-    assert draw and log_cdf and log_ccdf
+    draw, mean, log_cdf, log_ccdf = base.distribution, base.mean, base.log_cdf, base.log_ccdf
+    assert draw and mean and log_cdf and log_ccdf
     has_zeros = bool(base.support.contains(np.zeros(())))
 
     def inside(y: Tensor) -> Tensor:
@@ -50,7 +50,8 @@ def _with_zeros(prefix: str, base: Family) -> Family:
         support=Support(wording, lambda y: (y == 0) | base.support.contains(y), base.support.ends),
         distribution=lambda p: pt.where(pm.Bernoulli.dist(p[chance]), 0, draw(p)),
         parameters=(*base.parameters, probability(chance)),
-        mean=lambda p: base.mean(p) * (1 - p[chance]),
+        mean=lambda p: mean(p) * (1 - p[chance]),
+        terms=(),
         log_density=log_density,
         log_cdf=mixed_log_cdf,
         log_ccdf=mixed_log_ccdf,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from brmslike import limits
-from brmslike.errors import suggestion
+from brmslike.errors import BrmslikeError, suggestion
 from brmslike.formula.algebra import expand
 from brmslike.formula.formula import Formula, split_sides
 from brmslike.formula.parser import parse
@@ -18,6 +18,13 @@ def update_formula(old: Formula, change: str | Formula, dot: Sequence[str]) -> F
 
     Formulas and fixed values that the change does not mention are kept.
     """
+    if len(old.responses()) > 1 or (isinstance(change, Formula) and len(change.responses()) > 1):
+        new = Formula(change) if isinstance(change, str) and not isinstance(parse(change), Unary) else change
+        if isinstance(new, str) or any(
+            _DOT in side.names() for part in new.responses() for side in (part.left, *part.sides())
+        ):
+            raise BrmslikeError("a formula of several responses cannot be updated with a dot. Pass the new one whole.")
+        return new
     if isinstance(change, str):
         change = Formula(f". {change}" if isinstance(parse(change), Unary) else change, nl=old.nl)
     nl = change.nl or (old.nl and _DOT in change.right.names())
@@ -26,12 +33,25 @@ def update_formula(old: Formula, change: str | Formula, dot: Sequence[str]) -> F
     sides = {name: str(side) for name, (_, side) in old.parameters.items() if name not in change.fixed}
     if old.nl:  # parameters that the new expression no longer uses go with it
         unused = set(old.right.names()) - set(split_sides(main)[1].names() if nl else ())
+        unused -= {used for name in old.nonlinear for used in old.parameters[name][1].names()}
         sides = {name: side for name, side in sides.items() if Name(name) not in unused}
     for name, (_, side) in change.parameters.items():
-        sides[name] = _updated_side(side, parse(sides.get(name, "1")), False, dot)
+        sides[name] = _updated_side(side, parse(sides.get(name, "1")), name in change.nonlinear, dot)
     fixed = {name: value for name, value in {**old.fixed, **change.fixed}.items() if name not in sides}
     others = tuple(f"{Name(name)} ~ {side}" for name, side in sides.items())
-    return replace(old, main=main, others=others, nl=nl, fixed=fixed)
+    kept = [name for name in old.nonlinear if name in sides and name not in change.parameters]
+    return replace(
+        old,
+        main=main,
+        others=others,
+        nl=nl,
+        fixed=fixed,
+        nonlinear=(*kept, *change.nonlinear),
+        center={**old.center, **change.center},
+        without_cmc=tuple(dict.fromkeys(old.without_cmc + change.without_cmc)),
+        autocor=change.autocor or old.autocor,
+        family=change.family or old.family,
+    )
 
 
 def _updated_left(change: Formula, old: Formula) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
 from pymc.logprob.utils import local_remove_check_parameter
 from pytensor.graph import FunctionGraph, clone_replace
 from pytensor.graph.basic import Constant
@@ -30,9 +29,7 @@ class LogDensity:
     """
 
     def __init__(self, functions: ModelFunctions, prior_only: bool) -> None:
-        shared, model = functions.graph.shared, functions.pymc
-        factors = [*model.free_RVs, *model.potentials, *([] if prior_only else model.observed_RVs)]
-        total = pt.add(*(factor.sum() for factor in model.logp(sorted(factors, key=str), sum=False)))
+        shared, total = functions.graph.shared, functions.log_posterior(prior_only)
         # PyMC's checks of parameters can go: priors are checked beforehand, and links keep the rest in range.
         graph = FunctionGraph(outputs=[total], copy_inputs=False)
         in2out(local_remove_check_parameter).rewrite(graph)
@@ -44,8 +41,8 @@ class LogDensity:
         self.arrays: list[Tensor] = [variable.type() for variable in fixed]
         self.value = clone_replace(value, dict(zip(fixed, self.arrays, strict=True)))
         self._prepare = Interpreter(shared, fixed)
-        # The loops over design matrices go column by column.
-        matrices = [variable for key, variable in shared.items() if key.endswith(("_X", "_Z", "_map"))]
+        loops = [node for node in toposort([value]) if isinstance(node.op, LoopOp)]
+        matrices = {node.inputs[position] for node in loops for position in node.op.loop.by_column}
         self.by_column = [variable in matrices for variable in fixed]
 
     def prepare(self, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
@@ -107,4 +104,4 @@ def _product_gradient(
     return (by_coefficients,)
 
 
-_PRODUCT = Loop(_product, _product_gradient, (1,))
+_PRODUCT = Loop(_product, _product_gradient, (1,), by_column=(1,))

@@ -9,10 +9,9 @@ import pytensor.tensor as pt
 from pytensor.graph import vectorize_graph
 
 from brmslike.lazy import Tensor
-from brmslike.model.bambi_model import BambiModel
+from brmslike.model.assembly import Assembly
 from brmslike.model.interpreter import Interpreter
-from brmslike.model.likelihood import Likelihood
-from brmslike.specification.specification import Specification
+from brmslike.model.likelihood import Likelihood, correlated_log_likelihood
 from brmslike.specification.structure import LikelihoodForm, Structure
 
 type Arrays = Mapping[str, np.ndarray]
@@ -27,8 +26,8 @@ class ModelFunctions:
         stand_ins = {
             key: np.arange(2**axes).reshape((2,) * axes).astype(dtype) for key, axes, dtype in structure.inputs
         }
-        self.model = BambiModel(structure, stand_ins)
-        self.graph, self.pymc = self.model.variables, self.model.backend.model
+        self.assembly = Assembly(structure, stand_ins)
+        self.graph, self.pymc = self.assembly.graph, self.assembly.pymc
         self._interpreters: dict[object, Interpreter] = {}
 
     @cached_property
@@ -53,15 +52,29 @@ class ModelFunctions:
         }
 
     def predictors(self, keys: Sequence[str], draws: Arrays, inputs: Arrays) -> dict[str, np.ndarray]:
-        """Linear predictors, from draws of the named variables. Each broadcasts to draws x rows."""
+        """Values that go by row, such as linear predictors, from draws of the named variables: draws x rows."""
         given = [key for key in draws if key in self.graph.tensors]
         topic = ("predictors", tuple(keys), tuple(given))
         with BUILDING:
             if topic not in self._interpreters:
                 cuts = {key: self.graph.tensors[key] for key in given}
-                self._interpreters[topic] = self._vectorised(cuts, [self.model.etas[key] for key in keys])
+                self._interpreters[topic] = self._vectorised(cuts, [self.assembly.value(key) for key in keys])
         found = self._interpreters[topic]({**inputs, **{f"draws of {key}": draws[key] for key in given}})
-        return {key: np.atleast_2d(value) for key, value in zip(keys, found, strict=True)}
+        axes = (self.assembly.value(key).ndim for key in keys)
+        return {key: x if x.ndim > count else x[None] for key, x, count in zip(keys, found, axes, strict=True)}
+
+    def log_posterior(self, prior_only: bool) -> Tensor:
+        """Of the unconstrained variables, but for the constants of truncated and ordered priors."""
+        factors = [*self.pymc.free_RVs, *self.pymc.potentials]
+        factors = [factor for factor in factors if not (prior_only and factor in self.assembly.observed)]
+        return pt.add(*(factor.sum() for factor in self.pymc.logp(sorted(factors, key=str), sum=False)))
+
+    def log_posteriors(self, free: Arrays, inputs: Arrays) -> np.ndarray:
+        """The same for many draws at once."""
+        with BUILDING:
+            if "log posterior" not in self._interpreters:
+                self._interpreters["log posterior"] = self._vectorised(self.free, [self.log_posterior(False)])
+        return self._interpreters["log posterior"]({**inputs, **{f"draws of {key}": x for key, x in free.items()}})[0]
 
     def _vectorised(self, cuts: Mapping[str, Tensor], outputs: Sequence[Tensor]) -> Interpreter:
         batched = {key: pt.tensor(shape=(None, *cut.type.shape), dtype="float64") for key, cut in cuts.items()}
@@ -82,20 +95,34 @@ def functions_of(structure: Structure) -> ModelFunctions:
 
 
 @lru_cache(maxsize=512)
-def _traced(form: LikelihoodForm, method: str, axes: tuple[tuple[str, int], ...]) -> Interpreter:
+def _traced(form: LikelihoodForm, method: tuple[str, ...], axes: tuple[tuple[str, int], ...]) -> Interpreter:
     tensors = {key: pt.tensor(shape=(None,) * count, dtype="float64") for key, count in axes}
-    return Interpreter(tensors, [getattr(Likelihood(form, tensors), method)()])
+    return Interpreter(tensors, [getattr(Likelihood(form, tensors), method[0])(*method[1:])])
 
 
 def evaluate(form: LikelihoodForm, method: str, arrays: Arrays, rng: np.random.Generator | None = None) -> np.ndarray:
-    """One of `Likelihood`'s methods, on arrays that broadcast against each other."""
+    """One of `Likelihood`'s methods, with any arguments after its name, on arrays that broadcast against each other."""
     with BUILDING:
-        interpreter = _traced(form, method, tuple((key, array.ndim) for key, array in arrays.items()))
+        interpreter = _traced(form, tuple(method.split()), tuple((key, array.ndim) for key, array in arrays.items()))
     return interpreter(arrays, rng)[0]
 
 
-def inspectable_model(spec: Specification) -> BambiModel:
-    """The model on the real table, printing its priors."""
-    notes = {block.key: "; ".join(dict.fromkeys(map(str, block.priors))) for block in spec.plan.blocks}
+@lru_cache(maxsize=64)
+def _traced_together(forms: tuple[LikelihoodForm, ...], axes: tuple[tuple[tuple[str, int], ...], ...]) -> Interpreter:
+    each = [{key: pt.tensor(shape=(None,) * count, dtype="float64") for key, count in own} for own in axes]
+    cholesky = pt.tensor(shape=(None,) * 4, dtype="float64")
+    joint = correlated_log_likelihood(list(map(Likelihood, forms, each)), cholesky)
+    return Interpreter(
+        {"": cholesky} | {f"{i} {key}": x for i, own in enumerate(each) for key, x in own.items()}, [joint]
+    )
+
+
+def evaluate_together(forms: Sequence[LikelihoodForm], arrays: Sequence[Arrays], cholesky: np.ndarray) -> np.ndarray:
+    """The log likelihood of correlated responses."""
     with BUILDING:
-        return BambiModel(spec.structure, spec.inputs, notes)
+        interpreter = _traced_together(
+            tuple(forms), tuple(tuple((k, x.ndim) for k, x in own.items()) for own in arrays)
+        )
+    return interpreter(
+        {"": cholesky[:, None]} | {f"{i} {key}": x for i, own in enumerate(arrays) for key, x in own.items()}
+    )[0]

@@ -1,10 +1,13 @@
 """The PyMC variables of a model: inputs, priors, and the steps that terms define."""
 
 from collections.abc import Mapping
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.distributions import transforms
 
@@ -13,13 +16,17 @@ from brmslike.model.loop_op import LoopOp
 from brmslike.priors.distributions import DISTRIBUTIONS
 from brmslike.specification.structure import BlockForm, PartForm, Structure, argument_names
 from brmslike.terms.plan import Loop
+from brmslike.terms.program import run_program
 
 
 class ModelGraph:
-    """Makes each variable on first use, inside the PyMC model that Bambi is building."""
+    """Makes each variable on first use, inside the PyMC model that Bambi is building.
 
-    def __init__(self, structure: Structure, inputs: Mapping[str, np.ndarray]) -> None:
-        self.inputs = inputs
+    `titles` has the names, by key, under which a model on a real table shows its variables.
+    """
+
+    def __init__(self, structure: Structure, inputs: Mapping[str, np.ndarray], titles: Mapping[str, str]) -> None:
+        self.structure, self.inputs, self.titles = structure, inputs, titles
         self.blocks = {block.key: block for block in structure.blocks}
         self.definitions = dict(structure.definitions)
         self.tensors: dict[str, Tensor] = {}
@@ -28,17 +35,30 @@ class ModelGraph:
 
     def __getitem__(self, key: str) -> Tensor:
         if key not in self.tensors:
-            self.keep(key, self.definitions[key](self) if key in self.definitions else self._block(self.blocks[key]))
+            if key in self.definitions:
+                self.keep(key, self.definitions[key](self))
+            else:
+                self.keep(
+                    key, self._block(self.blocks[key]) if key in self.blocks else reduce(add, self.contributions(key))
+                )
         return self.tensors[key]
+
+    def contributions(self, key: str) -> list[Tensor]:
+        return [step(self) for target, step in self.structure.contributions if target == key]
 
     def data(self, key: str) -> Tensor:
         if key not in self.shared:
-            self.shared[key] = pm.Data(f"{key}_data", self.inputs[key])
+            self.shared[key] = pytensor.shared(self.inputs[key], name=f"{key}_data")
         return self.shared[key]
 
     def keep(self, key: str, value: Tensor) -> Tensor:
-        self.tensors[key] = pm.Deterministic(f"{key}_value", pt.as_tensor(value))
+        value = pt.as_tensor(value)
+        is_shown = key in self.titles and value not in self.free.values() and value not in self.shared.values()
+        self.tensors[key] = pm.Deterministic(self.titles[key], value) if is_shown else value.copy(f"{key}_value")
         return self.tensors[key]
+
+    def title(self, key: str) -> str:
+        return self.titles.get(key, key)
 
     def loop(self, loop: Loop, *inputs: Tensor) -> list[Tensor]:
         return LoopOp(loop)(*inputs, return_list=True)
@@ -60,17 +80,34 @@ class ModelGraph:
         kind, arguments = (pm.Flat, {}) if block.latent else self._distribution(part)
         if part.bounds in ("", "positive"):
             transform = transforms.log if part.bounds else None
-            self.free[part.key] = kind(part.key, **arguments, shape=shape, default_transform=transform)
+            self.free[part.key] = kind(self.title(part.key), **arguments, shape=shape, default_transform=transform)
         else:
             self.free[part.key] = self._truncated(part, kind, arguments, shape)
+        if part.is_cut:
+            self.add_density(f"{part.key}_mass", -self._log_mass(part, kind.dist(**arguments)))
         return self.free[part.key]
 
     def _distribution(self, part: PartForm) -> tuple[Any, dict[str, Tensor]]:
         name = "Flat" if part.distribution == "flat" else DISTRIBUTIONS[part.distribution].pymc
-        return getattr(pm, name), {arg: self.data(f"{part.key}_{arg}") for arg in argument_names(part.distribution)}
+        names = argument_names(part.distribution)
+        arguments = {argument: self.data(f"{part.key}_{argument}") for argument in names}
+        for position, program in part.programs:
+            arguments[names[position]] = run_program(self, program, self._entry)
+        return getattr(pm, name), arguments
+
+    def _entry(self, place: str) -> Tensor:
+        key, position = place.split()
+        return self[key] if self[key].ndim == 0 else self[key][int(position)]
+
+    def _log_mass(self, part: PartForm, distribution: Tensor) -> Tensor:
+        """Of each parameter's prior between its bounds."""
+        lower, upper = (pm.logcdf(distribution, self.data(f"{part.key}_{end}"), warn_rvs=False) for end in ("lb", "ub"))
+        if part.bounds == "both":
+            return upper + pt.log1mexp(lower - upper)
+        return upper if part.bounds == "upper" else pt.log1mexp(lower)
 
     def _truncated(self, part: PartForm, kind: Any, arguments: dict[str, Tensor], shape: tuple[Tensor, ...]) -> Tensor:
-        """Truncation only rescales a prior, so keeping the sampler within the bounds is all it takes."""
+        """Truncation rescales a prior by a constant, which is added elsewhere. Here the sampler is kept within bounds."""
 
         def logp(value: Tensor, lb: Tensor, ub: Tensor, *given: Tensor) -> Tensor:
             return pm.logp(kind.dist(**dict(zip(arguments, given, strict=True))), value, warn_rvs=False)
@@ -80,11 +117,15 @@ class ModelGraph:
 
         ends = self.data(f"{part.key}_lb"), self.data(f"{part.key}_ub")
         transform = transforms.Interval(bounds_fn=bounds)
-        return pm.CustomDist(part.key, *ends, *arguments.values(), logp=logp, shape=shape, default_transform=transform)
+        return pm.CustomDist(
+            self.title(part.key), *ends, *arguments.values(), logp=logp, shape=shape, default_transform=transform
+        )
 
     def _ordered(self, block: BlockForm) -> Tensor:
         shape = (self.data(f"{block.key}_order").shape[0],)
-        values = self.free[block.key] = pm.Flat(block.key, shape=shape, default_transform=transforms.ordered)
+        values = self.free[block.key] = pm.Flat(
+            self.title(f"{block.key}_ordered"), shape=shape, default_transform=transforms.ordered
+        )
         for part in block.parts:
             kind, arguments = self._distribution(part)
             own = values if len(block.parts) == 1 else values[self.data(f"{part.key}_positions")]

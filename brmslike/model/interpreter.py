@@ -68,10 +68,16 @@ class Interpreter:
         return [read(variable) for variable in self.outputs]
 
 
+def _on_arrays(operation: Any) -> Callable[..., np.ndarray]:
+    """Most operations name their NumPy or SciPy function. The others, which a custom family may use, go one by one."""
+    named = getattr(operation, "nfunc_spec", None)
+    return import_func_from_string(named[0]) if named else np.vectorize(operation.impl, otypes=[float])
+
+
 def _operation(node: Any) -> Callable[[list[Any]], Sequence[Any]]:
     op = node.op
     if isinstance(op, Elemwise):
-        function = _BY_ARRAY.get(type(op.scalar_op)) or import_func_from_string(op.scalar_op.nfunc_spec[0])
+        function = _BY_ARRAY.get(type(op.scalar_op)) or _on_arrays(op.scalar_op)
         dtype = node.outputs[0].dtype
         return lambda arguments: [np.asarray(function(*arguments), dtype=dtype)]
     if isinstance(getattr(op, "core_op", op), CheckAndRaise | TypeCastingOp):

@@ -53,8 +53,7 @@ class Sample:
 
     def labelled_as(self, fit: Fit, type: str) -> Sample:
         """Ratings that are numbers are compared as those numbers. Other categories keep their codes."""
-        spec = fit.specification
-        labels, first = spec.response.labels(spec.scope), 1 if fit.categories else 0
+        labels, first = fit.outcome.response.labels(), fit.outcome.response.first_code
         numbers = fit.decoded(np.arange(len(labels)) + first)
         if labels and type != "bars" and isinstance(numbers, np.ndarray):
             return self._with_values(lambda y: numbers[y.astype(int) - first].astype(float))

@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from brmslike.checks import one_of
-from brmslike.design.scope import Scope
 from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError
 from brmslike.plots.check_types import BY_ROW, CHECK_TYPES, STATISTICS, Check, Sample
@@ -39,6 +38,7 @@ def pp_check(
     group: str | None = None,
     width: float = 0.9,
     newdata: Any = None,
+    resp: str | None = None,
     seed: int | None = None,
     xlim: tuple[float, float] | None = None,
     ncols: int | None = None,
@@ -71,6 +71,8 @@ def pp_check(
         The probability within the intervals and the bars' whiskers.
     newdata : DataFrame, optional
         Check these rows, which must include the response.
+    resp : str, optional
+        Which of several responses to check.
     seed : int, optional
     xlim : (float, float), optional
     ncols : int, optional
@@ -85,7 +87,10 @@ def pp_check(
     -------
     Figure
     """
-    fits, names = as_fits(fit), Labels(labels)
+    fits, names = {key: each.of(resp) for key, each in as_fits(fit).items()}, Labels(labels)
+    for each in fits.values():
+        if each.outcome.family.is_vector:
+            raise BrmslikeError(f"pp_check is not supported for the family {each.family}.")
     given = None if newdata is None else as_table(newdata)
     if type is None:
         type = "bars" if all(_has_few_values(each, given) for each in fits.values()) else "dens_overlay"
@@ -123,34 +128,39 @@ def pp_check(
 def _has_few_values(fit: Fit, newdata: pd.DataFrame | None) -> bool:
     if not fit.family.discrete or fit.categories:
         return bool(fit.categories)
-    if newdata is None and not fit.specification.response.is_observed:
-        return fit.family.response != "count"
+    if newdata is None and not fit.outcome.response.is_observed:
+        return fit.family.kind != "count"
     return bool(np.ptp(fit.observed(newdata)) < _MOST_BARS)
 
 
 def _sample(
     fit: Fit, type: str, newdata: pd.DataFrame | None, columns: list[str | None], ndraws: int | None, seed: int | None
 ) -> Sample:
-    spec = fit.specification
+    outcome = fit.outcome
     if type == "bars" and not fit.family.discrete:
         raise BrmslikeError('bars count the values of a discrete response. Use type="dens_overlay".')
-    if type != "bars" and fit.family.response == "nominal":
+    if type != "bars" and fit.family.kind == "nominal":
         raise BrmslikeError('the categories of this response have no order. Use type="bars".')
-    table = spec.scope.table if newdata is None else newdata
+    table = outcome.scope.table if newdata is None else outcome.on(newdata).table
     check_columns(table, columns)
-    is_observed = newdata is not None or spec.response.is_observed
-    if is_observed and "weights" in spec.response.additions and type not in BY_ROW:
-        weights = spec.response.rows(Scope(table, dict(spec.scope.memory)))["weights"]
+    is_observed = newdata is not None or outcome.response.is_observed
+    if is_observed and "weights" in outcome.response.additions and type not in BY_ROW:
+        weights = outcome.response.rows(outcome.on(table))["weights"]
         table = newdata = table.take(_in_proportion(weights))
     usual = 50 if type == "dens_overlay" else max(100, _CELLS // len(table))
     prediction = fit.predicting(newdata, ndraws=min(usual, fit.ndraws) if ndraws is None else ndraws, seed=seed)
-    simulated = prediction.response().array()
+    simulated = prediction.simulated().array()
     if not is_observed and type not in ("scatter", "scatter_avg"):
         return Sample(table, simulated, None, None, np.zeros(len(table), bool), {}).labelled_as(fit, type)
-    observed = prediction.completed()
-    y = observed.conditions["y"]
-    is_censored = observed.conditions.get("censored", np.zeros(len(y))) > 0
-    completed = observed.array() if is_censored.any() else y[None]
+    observed = (
+        outcome.response.rows(prediction.scope, weighted=False)
+        if newdata is not None
+        else outcome.response.training_rows
+    )
+    if newdata is None:
+        outcome.response.require_observed()
+    y, is_censored = observed["y"], observed.get("censored", np.zeros(len(table))) > 0
+    completed = prediction.completed().array() if is_censored.any() else y[None]
     return Sample(table, simulated, y, completed, is_censored, {}).labelled_as(fit, type)
 
 

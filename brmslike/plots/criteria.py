@@ -82,6 +82,7 @@ def plot_influence(
     fit: Fit | Mapping[str, Fit],
     against: str = "row",
     *,
+    resp: str | None = None,
     label: str | None = None,
     top: int | None = None,
     threshold: float = 0.7,
@@ -99,6 +100,8 @@ def plot_influence(
         Several fits get a panel each.
     against : {"row", "p_waic"}
         Show k by the row's position (from 1), or beside the row's WAIC penalty.
+    resp : str, optional
+        One of several responses. By default they are judged together.
     label : str, optional
         The column of the fit's table that names the rows. By default its index.
     top : int, optional
@@ -120,7 +123,7 @@ def plot_influence(
     one_of("against", against, ["row", "p_waic"])
     if top is not None:
         top = whole_number("top", top)
-    fits = as_fits(fit)
+    fits = {key: each.of(resp) for key, each in as_fits(fit).items()}
     for each in fits.values():
         check_columns(each.data, [label])
     names = Labels(labels, {"row": "Row (position)", "pareto_k": "Pareto k", "p_waic": "WAIC penalty"})

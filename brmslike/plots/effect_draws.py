@@ -41,7 +41,7 @@ class Effect:
             for name in fit.trials_columns
             if name in self.values
         )
-        return fit.family.response == "trials" and not sets_trials
+        return fit.family.has_trials and not sets_trials
 
     def observations(self, fits: Fits) -> pd.DataFrame:
         """Each fit's rows, with the response in ``.observed``, for as many trials as the grid has."""
@@ -58,7 +58,7 @@ class Effect:
                 )
                 observed = observed / np.where(trials > 0, trials, np.nan) * (counts[0] if len(counts) == 1 else trials)
             table = fit.data.assign(**{".observed": observed})
-            if "censored" in (rows := fit.specification.response.training_rows):
+            if "censored" in (rows := fit.outcome.response.training_rows):
                 table[".censored"] = rows["censored"] > 0
             for name in self.values:  # a level that the plot leaves out takes its rows with it
                 if not is_continuous(_owner(fits, name), name):
@@ -87,10 +87,13 @@ class Prediction:
         return replace(self, method="predict")
 
     def gives_categories(self, fit: Fit) -> bool:
-        return bool(fit.categories) and self.method == "epred" and not (self.dpar or self.nlpar)
+        is_by_category = (
+            self.method == "epred" or fit.family.is_vector or (self.method == "linpred" and fit.family.by_category)
+        )
+        return bool(fit.categories and is_by_category) and not (self.dpar or self.nlpar)
 
     def is_of_response(self, fit: Fit) -> bool:
-        is_linked = fit.specification.link != "identity" or fit.family.log_scale or fit.family.response == "trials"
+        is_linked = fit.family.link != "identity" or fit.family.log_scale or fit.family.has_trials
         return not (self.method == "linpred" and is_linked) and not (
             self.dpar or self.nlpar or self.gives_categories(fit)
         )
@@ -98,7 +101,11 @@ class Prediction:
     def axis_name(self, fit: Fit) -> str:
         if self.is_of_response(fit):
             return fit.response_name
-        return self.dpar or self.nlpar or ("Probability" if self.gives_categories(fit) else "Linear predictor")
+        return (
+            self.dpar
+            or self.nlpar
+            or ("Probability" if self.gives_categories(fit) and self.method != "linpred" else "Linear predictor")
+        )
 
     def draws(self, fits: Fits, effect: Effect, most: int | None = None) -> pd.DataFrame:
         """Tidy draws on the effect's grid, in ``.value``."""
@@ -111,21 +118,23 @@ class Prediction:
                 "seed": self.seed,
                 "re_formula": None if sets_group and self.re_formula == "NA" else self.re_formula,
             }
-            if self.method != "predict":
-                options |= {"dpar": self.dpar, "nlpar": self.nlpar}
-            values = getattr(fit, f"posterior_{self.method}")(grid, allow_new_levels=True, **options)
-            if self.is_of_response(fit) and effect.is_per_trial(fit):
-                values = values / fit.trials(grid)
-            if self.method == "predict" and fit.categories:
+            prediction = fit.predicting(grid, allow_new_levels=True, **options)
+            if self.method == "predict":
+                quantity = prediction.simulated()
+            else:
+                quantity = getattr(prediction, self.method)(dpar=self.dpar, nlpar=self.nlpar)
+            values = quantity.array()
+            if self.method != "linpred" and not (self.dpar or self.nlpar) and effect.is_per_trial(fit):
+                values = (values.T / np.reshape(fit.trials(grid), (-1, 1))).T
+            if self.method == "predict" and fit.family.has_categories:
                 values = _as_numbers(fit, values)
-            categories = fit.categories[-values.shape[2] :] if values.ndim == 3 else ()
-            tables[key] = from_array(values, grid[list(effect.values)], ".value", categories)
+            tables[key] = from_array(values, grid[list(effect.values)], ".value", quantity.categories)
         return _join(tables)
 
 
 def _as_numbers(fit: Fit, codes: np.ndarray) -> np.ndarray:
     values = fit.decoded(codes.ravel())
-    if fit.family.response == "nominal" or not isinstance(values, np.ndarray):
+    if fit.family.kind == "nominal" or not isinstance(values, np.ndarray):
         raise BrmslikeError('categories that are not numbers have no mean or interval. Use method="epred".')
     return values.reshape(codes.shape).astype(float)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from brmslike.checks import whole_number
 from brmslike.errors import BrmslikeError
-from brmslike.plots.effect_draws import Effect, Prediction, choose_effects, lay_out
+from brmslike.plots.effect_draws import Effect, Fits, Prediction, choose_effects, lay_out
 from brmslike.plots.intervals import plot_intervals
 from brmslike.plots.panels import Panels
 from brmslike.plots.ribbons import plot_ribbons
 from brmslike.plots.text import LabelMap, Labels
-from brmslike.tidy.arguments import Names, Widths, as_fits
+from brmslike.tidy.arguments import Names, Widths, as_fits, as_list
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,6 +31,7 @@ def conditional_effects(
     method: str = "epred",
     dpar: str | None = None,
     nlpar: str | None = None,
+    resp: str | None = None,
     re_formula: str | None = "NA",
     prior: bool = False,
     width: Widths = 0.95,
@@ -70,6 +71,8 @@ def conditional_effects(
         Show the expected response, the linear predictor, or new responses.
     dpar, nlpar : str, optional
         Show this distributional or non-linear parameter.
+    resp : str, optional
+        One of several responses. By default each gets its own panels.
     re_formula : str or None
         The group-level terms to include. By default none, unless the plot sets a grouping factor: then all.
         A grouping factor that is included but not set stands for a new group.
@@ -119,23 +122,32 @@ def conditional_effects(
     if spaghetti is not None:
         spaghetti = whole_number("spaghetti", spaghetti)
     prediction = Prediction(method, dpar, nlpar, re_formula, ndraws, seed)
-    first = next(iter(fits.values()))
-    shows_categories = prediction.gives_categories(first)
     points = points or bool(annotate)
-    if (points or band is not None) and not prediction.is_of_response(first):
-        raise BrmslikeError("points and band are on the response's scale, and this plot shows something else.")
-    chosen = [
-        lay_out(fits, names, conditions or {}, panels, shows_categories, resolution, xlim)
-        for names in choose_effects(fits, effects)
-    ]
     if prior:
-        fits = {key: each if each.prior_only else each.prior_fit() for key, each in fits.items()}
-    axis = prediction.axis_name(first)
-    if prediction.is_of_response(first) and chosen[0].is_per_trial(first) and axis not in (labels or {}):
-        axis = f"{axis} per trial"
-    wording = Labels(labels, {".value": axis}).as_dict()
+        fits = {key: each.prior_fit() for key, each in fits.items()}
+    chosen = []
+    for own in _by_response(fits, resp, effects):
+        first = next(iter(own.values()))
+        if (points or band is not None) and not prediction.is_of_response(first):
+            raise BrmslikeError("points and band are on the response's scale, and this plot shows something else.")
+        by_category = prediction.gives_categories(first)
+        given = conditions or {}
+        if isinstance(given, Mapping):  # another response's predictors mean nothing to this one
+            others = {name for each in fits.values() for name in each.predictors} - {
+                x for each in own.values() for x in each.predictors
+            }
+            given = {name: values for name, values in given.items() if name not in others}
+        chosen += [
+            (own, lay_out(own, names, given, panels, by_category, resolution, xlim))
+            for names in choose_effects(own, effects)
+        ]
 
-    def draw(effect: Effect, where: Any, heading: str | None) -> Figure:
+    def draw(fits: Fits, effect: Effect, where: Any, heading: str | None) -> Figure:
+        first = next(iter(fits.values()))
+        axis = prediction.axis_name(first)
+        if prediction.is_of_response(first) and effect.is_per_trial(first) and axis not in (labels or {}):
+            axis = f"{axis} per trial"
+        wording = Labels(labels, {".value": axis}).as_dict()
         draws = prediction.draws(fits, effect, spaghetti if effect.is_continuous else None)
         shared: dict[str, Any] = {"color": effect.color, "col": effect.col, "row": effect.row, "ncols": ncols}
         shared |= {"width": width, "point": point, "interval": interval, "reference": reference}
@@ -150,10 +162,22 @@ def conditional_effects(
         return plot_ribbons(draws, effect.x, ".value", **shared)
 
     if len(chosen) == 1:
-        return draw(chosen[0], ax, title)
-    counts = [effect.count for effect in chosen]
+        return draw(*chosen[0], ax, title)
+    counts = [effect.count for _, effect in chosen]
     a_row_each = len(set(counts)) == 1 and counts[0] > 1
     layout = Panels(ax, sum(counts), ncols or (counts[0] if a_row_each else None), title=title)
-    for effect, axes in zip(chosen, np.split(np.array(layout.axes), np.cumsum(counts)[:-1]), strict=True):
-        draw(effect, axes, None if layout.is_own else title)
+    for (own, effect), axes in zip(chosen, np.split(np.array(layout.axes), np.cumsum(counts)[:-1]), strict=True):
+        draw(own, effect, axes, None if layout.is_own else title)
     return layout.figure
+
+
+def _by_response(fits: Fits, resp: str | None, effects: Names) -> list[Fits]:
+    """The fits for each response that is shown: the one named, or those of the first fit that have the effects."""
+    outcomes = next(iter(fits.values())).outcomes
+    if resp is not None or len(outcomes) == 1:
+        return [{key: each.of(resp) for key, each in fits.items()}]
+    views = [{key: each.of(outcome.resp) for key, each in fits.items()} for outcome in outcomes]
+    wanted = {name.strip().strip("`") for effect in as_list(effects) for name in str(effect).split(":")}
+    return [
+        own for own in views if any(each.effects and wanted <= set(each.predictors) for each in own.values())
+    ] or views

@@ -12,13 +12,15 @@ import numpy as np
 import pandas as pd
 
 from brmslike.design.names import brms_name
+from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError, listing
 from brmslike.printing import WideTable
-from brmslike.priors.density import FLAT, Density, read_density
 from brmslike.priors.distributions import DISTRIBUTIONS
+from brmslike.priors.numeric import FLAT, JOINT_PRIORS, NumericPrior, read_prior
 from brmslike.priors.prior import Prior
 
 UNIVARIATE = frozenset({*DISTRIBUTIONS, "flat", "constant"})
+_JOINT_CLASSES = ("b", "sd", "sds", "sdgp", "ar", "ma", "sderr", "sdcar")
 _MOST_SHOWN = 25
 _CODING_HELPER = re.compile(r"^(?:index|indicator)\(([^,]*).*\)$")
 
@@ -32,6 +34,7 @@ class Slot:
     label: str = ""  # the readable form of `coef`
     term: str = ""
     group: str = ""
+    resp: str = ""
     dpar: str = ""
     nlpar: str = ""
     default: str = FLAT
@@ -40,13 +43,14 @@ class Slot:
     ub: float = math.inf
     default_lb: float = -math.inf  # unlike lb, it gives way to the user's
     accepts: frozenset[str] = UNIVARIATE
+    numbers: tuple[tuple[str, float], ...] = ()  # that its prior may name, such as min_Y
 
     def address(self) -> str:
-        return Prior("", self.class_, self.coef, "", self.group, self.dpar, self.nlpar).address()
+        return Prior("", self.class_, self.coef, "", self.group, self.dpar, self.nlpar, resp=self.resp).address()
 
     def is_addressed_by(self, prior: Prior) -> bool:
         return (
-            (prior.class_, prior.dpar, prior.nlpar) == (self.class_, self.dpar, self.nlpar)
+            (prior.class_, prior.resp, prior.dpar, prior.nlpar) == (self.class_, self.resp, self.dpar, self.nlpar)
             and prior.group in ("", self.group)
             and _squeezed(prior.coef) in ("", _squeezed(self.coef), _squeezed(self.label))
             and (not prior.term or _factors(prior.term) == _factors(self.term))
@@ -65,7 +69,7 @@ def _factors(term: str) -> tuple[str, ...]:
 
 class _Choice(NamedTuple):
     prior: Prior
-    density: Density
+    density: NumericPrior
     source: str
 
 
@@ -89,11 +93,34 @@ class Assignment:
         for slot, choice in self._choices.items():
             _check(slot, choice.prior, choice.density)
 
-    def __getitem__(self, slot: Slot) -> Density:
+        self._refuse_partly_joint()
+
+    def _refuse_partly_joint(self) -> None:
+        kinds: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for slot, choice in self._choices.items():
+            kinds[slot.resp, slot.dpar, slot.nlpar, slot.class_].add(choice.density.name)
+        for names in kinds.values():
+            if len(names) > 1 and (joint := names & JOINT_PRIORS.keys()):
+                raise BrmslikeError(
+                    f"{joint.pop()}() is for every parameter of its class: remove the priors on single ones."
+                )
+
+    def __getitem__(self, slot: Slot) -> NumericPrior:
         return self._choices[slot].density
 
     def text(self, slot: Slot) -> str:
         return self._choices[slot].prior.text
+
+    def tag(self, slot: Slot) -> str:
+        """Of a slot's prior or, given a class, of that of its first member."""
+        return next(
+            (
+                c.prior.tag
+                for own, c in self._choices.items()
+                if slot in (own, replace(own, coef="", label="", term=""))
+            ),
+            "",
+        )
 
     def _slots_of(self, prior: Prior) -> list[Slot]:
         candidates = self.slots
@@ -126,15 +153,16 @@ class Assignment:
             shared = FLAT if slot.default_is_own else slot.default
             group = replace(slot, coef="", label="", term="", default=shared, default_is_own=False)
             for level in (replace(group, group=""), group, slot):
-                key = (level.class_, level.coef, level.group, level.dpar, level.nlpar)
+                key = (level.class_, level.coef, level.group, level.resp, level.dpar, level.nlpar)
                 if key not in rows:
                     found = matches if level is slot else [m for m in matches if level.is_addressed_by(m[0])]
                     prior, density, source = _choose(level, found)
                     lb, ub = (bound if math.isfinite(bound) else np.nan for bound in (density.lb, density.ub))
-                    rows[key] = (prior.text, *key, lb, ub, source)
-        columns = ["prior", "class", "coef", "group", "dpar", "nlpar", "lb", "ub", "source"]
-        in_order = sorted(rows, key=lambda key: (key[3], key[4], brms_name(key[0]).casefold()))
-        return WideTable([rows[key] for key in in_order], columns=columns)
+                    rows[key] = (prior.text, *key, lb, ub, prior.tag, source)
+        columns = ["prior", "class", "coef", "group", "resp", "dpar", "nlpar", "lb", "ub", "tag", "source"]
+        in_order = sorted(rows, key=lambda key: (*key[3:], brms_name(key[0]).casefold()))
+        table = WideTable([rows[key] for key in in_order], columns=columns)
+        return WideTable(table.drop(columns=[name for name in ("resp", "tag") if not table[name].any()]))
 
 
 def superseded(slots: Sequence[Slot], old: Sequence[Prior], new: Sequence[Prior]) -> list[Prior]:
@@ -157,16 +185,30 @@ def _choose(slot: Slot, matches: list[tuple[Prior, str]]) -> _Choice:
         if source == other and _specificity(first) == _specificity(second):
             raise BrmslikeError(f"two priors are for the same parameter: {first!r} and {second!r}. Keep one.")
     winner, source = next(((p, s) for p, s in matches if p.text), (Prior(slot.default), "default"))
-    is_constant = read_density(winner.text).name == "constant"
+    is_constant = read_prior(winner.text).name == "constant"
     lb = next((p.lb for p, _ in matches if p.lb is not None), -math.inf if is_constant else slot.default_lb)
     ub = next((p.ub for p, _ in matches if p.ub is not None), math.inf)
-    density = read_density(winner.text).bounded(lb, ub).bounded(slot.lb, slot.ub)
+    density = _with_known_numbers(slot, read_prior(winner.text)).bounded(lb, ub).bounded(slot.lb, slot.ub)
+    if winner.tag:
+        density = replace(density, tag=winner.tag)
+    if density.name in JOINT_PRIORS:
+        density = replace(density, owner=(slot.resp, slot.dpar, slot.nlpar, slot.class_))
 
     if any((prior.coef or prior.term) and origin == "user" for prior, origin in matches):
         source = "user"  # its bounds at least
     elif not _is_own(slot, winner):
         source = "(vectorized)"
     return _Choice(winner, density, source)
+
+
+def _with_known_numbers(slot: Slot, prior: NumericPrior) -> NumericPrior:
+    known = dict(slot.numbers)
+    values = {
+        i: float(Scope(pd.DataFrame(known, index=[0])).numbers(node)[0])
+        for i, node in prior.references
+        if all(name.name in known for name in node.names())
+    }
+    return prior.with_arguments(values) if values else prior
 
 
 def _is_own(slot: Slot, prior: Prior) -> bool:
@@ -176,14 +218,17 @@ def _is_own(slot: Slot, prior: Prior) -> bool:
     return bool(prior.group) == bool(slot.group)
 
 
-def _check(slot: Slot, prior: Prior, density: Density) -> None:
+def _check(slot: Slot, prior: Prior, density: NumericPrior) -> None:
     where = f"{prior.text} for {slot.address()}"
-    if density.name not in slot.accepts:
+    is_joint = density.name in JOINT_PRIORS
+    if density.name not in slot.accepts and not (is_joint and slot.class_ in _JOINT_CLASSES):
         raise BrmslikeError(f"{where} is not supported. That parameter takes {listing(sorted(slot.accepts), 20)}.")
-    if density.name not in UNIVARIATE and (math.isfinite(density.lb) or math.isfinite(density.ub)):
+    if density.name not in UNIVARIATE and (density.lb, density.ub) != (slot.lb, slot.ub):
         raise BrmslikeError(f"{where} cannot have bounds.")
-    if density.name == "horseshoe" and any(_specificity(prior)):
-        raise BrmslikeError("horseshoe() is for a whole class: leave out coef= and term=.")
+    if is_joint and any(_specificity(prior)):
+        raise BrmslikeError(f"{density.name}() is for a whole class: leave out coef=, term= and group=.")
+    if density.references and any(map(math.isnan, DISTRIBUTIONS[density.name].support(*density.arguments))):
+        raise BrmslikeError(f"{where} is not supported: the ends of a prior's range must be numbers.")
     is_cut_off = density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub
     if density.lb >= density.ub or is_cut_off:
         raise BrmslikeError(f"{where} has no values within its bounds ({density.lb:g} to {density.ub:g}).")

@@ -8,7 +8,7 @@ import numpy as np
 
 from brmslike.formula.syntax import format_number
 
-SCALED_LINKS = ("identity", "log", "inverse", "sqrt")  # under the others, the priors ignore the response
+SCALED_LINKS = ("identity", "log", "inverse", "sqrt", "1/mu^2")  # under the others, the priors ignore the response
 _LEAST_SCALE = 2.5
 _MAD_TO_SD = 1.4826
 
@@ -35,7 +35,7 @@ class ResponseScale(NamedTuple):
         if link not in SCALED_LINKS:
             return cls()
         with np.errstate(all="ignore"):
-            linked = forward(np.where(y == 0, 0.1, y) if link in ("log", "inverse") else y)
+            linked = forward(np.where(y == 0, 0.1, y) if link in ("log", "inverse", "1/mu^2") else y)
             median = float(np.median(linked))
             spread = float(_MAD_TO_SD * np.median(np.abs(linked - median)))
         location = _rounded(median) if math.isfinite(median) else 0.0

@@ -7,10 +7,17 @@ from numbers import Integral, Real
 from typing import Any
 
 from brmslike.errors import BrmslikeError
-from brmslike.priors.density import read_density
+from brmslike.formula.formula import response_name
+from brmslike.priors.from_bambi import from_bambi_prior, is_bambi_prior
+from brmslike.priors.numeric import read_prior
 
-ADDRESS = ("class_", "coef", "term", "group", "dpar", "nlpar")
-_SYNONYMS = {("class_", "L"): "cor", ("dpar", "mu"): ""}
+ADDRESS = ("class_", "coef", "term", "group", "resp", "dpar", "nlpar")
+_SYNONYMS = {
+    ("dpar", "mu"): "",
+    **{("class_", f"L{name}"): name for name in ("rescor", "cortime", "lncor")},
+    ("class_", "L"): "cor",
+    ("class_", "Lme"): "corme",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +33,8 @@ class Prior:
     nlpar: str = ""
     lb: float | None = None
     ub: float | None = None
+    resp: str = ""
+    tag: str = ""
 
     def address(self) -> str:
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in ADDRESS if getattr(self, name))
@@ -45,7 +54,7 @@ type Priors = Prior | Iterable[Priors] | None
 
 
 def prior(
-    prior: str,
+    prior: Any,
     class_: str = "b",
     coef: str | None = None,
     term: str | None = None,
@@ -54,13 +63,16 @@ def prior(
     nlpar: str | None = None,
     lb: float | None = None,
     ub: float | None = None,
+    *,
+    resp: str | None = None,
+    tag: str | None = None,
 ) -> Prior:
     """Set a prior, as brms's `set_prior` does.
 
     Parameters
     ----------
     prior
-        A distribution in Stan's notation. `"flat"` is no prior at all; `""` sets only the bounds.
+        A distribution in Stan's notation, or a `bambi.Prior`. `"flat"` is no prior at all; `""` sets only the bounds.
     class_
         The kind of parameter: `"b"`, `"Intercept"`, `"sigma"`, `"sd"`, `"cor"`, `"sds"`, ... See `get_prior`.
     coef, term
@@ -69,25 +81,33 @@ def prior(
         The grouping factor, distributional parameter or non-linear parameter.
     lb, ub
         Bounds, which truncate the distribution.
+    resp
+        The response, in a model of several.
+    tag
+        A name by which `Fit.prior_sensitivity` can pick this prior out.
 
     Examples
     --------
     >>> prior("normal(0, 0.5)", coef="water", lb=0)
     prior('normal(0, 0.5)', class_='b', coef='water', lb=0)
     """
+    if is_bambi_prior(prior):
+        prior, implied = from_bambi_prior(prior)
+        lb, ub = implied.get("lb") if lb is None else lb, implied.get("ub") if ub is None else ub
     if not isinstance(prior, str):
         raise BrmslikeError(
             f'a prior is text in Stan\'s notation, such as "normal(0, 1)", not a {type(prior).__name__}.'
         )
     text = prior.strip()
     if text:
-        read_density(text)
-    address = dict(zip(ADDRESS, (class_, coef, term, group, dpar, nlpar), strict=True))
+        read_prior(text)
+    address = dict(zip(ADDRESS, (class_, coef, term, group, resp, dpar, nlpar), strict=True))
     names = {key: _name(key, value) for key, value in address.items()}
     lb, ub = _bound("lb", lb), _bound("ub", ub)
     if lb is not None and ub is not None and lb >= ub:
         raise BrmslikeError(f"lb ({lb:g}) must lie below ub ({ub:g}).")
-    return Prior(text, **names, lb=lb, ub=ub)
+    names["resp"] = response_name(names["resp"])
+    return Prior(text, **names, lb=lb, ub=ub, tag=_name("tag", tag))
 
 
 def _name(key: str, value: object) -> str:

@@ -1,5 +1,6 @@
 """Comparing and weighting models by their criteria."""
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,11 +9,10 @@ from scipy import special
 
 from brmslike.checks import one_of
 from brmslike.errors import BrmslikeError, warn
-from brmslike.lazy import optimize
 from brmslike.results.criteria import Criterion, error_of_sum
 from brmslike.results.fit import Fit
 
-_BOOTSTRAPS = 1000
+_HOPELESS = -50.0  # a row's elpd beside the best model's
 
 
 def loo_compare(fits: Mapping[str, Fit | Criterion], criterion: str = "loo", scale: str = "log") -> pd.DataFrame:
@@ -57,29 +57,32 @@ def model_weights(fits: Mapping[str, Fit | Criterion], criterion: str = "loo", m
     one_of("method", method, ("stacking", "pseudobma", "waic", "loo"))
     criteria = _criteria(fits, method if method in ("waic", "loo") else criterion)
     elpd = np.column_stack([found.pointwise["elpd"] for found in criteria.values()])
-    if method == "stacking":
-        weights = _stacking(elpd)
-    elif method == "pseudobma":
-        rng = np.random.default_rng(0)  # fixed, so that the same fits always get the same weights
-        totals = [len(elpd) * rng.dirichlet(np.ones(len(elpd))) @ elpd for _ in range(_BOOTSTRAPS)]
-        weights = special.softmax(totals, axis=1).mean(axis=0)
+    if method in ("stacking", "pseudobma") and len(criteria) > 1:
+        weights = _by_arviz(elpd, "stacking" if method == "stacking" else "BB-pseudo-BMA")
     else:
         weights = special.softmax(elpd.sum(axis=0))
     return pd.Series(weights, list(criteria), name="weight")
 
 
-def _stacking(elpd: np.ndarray) -> np.ndarray:
-    """The mixture with the best log score. With the weights' sum as a penalty, the best ones sum to 1 unforced."""
-    densities = np.exp(elpd - elpd.max(axis=1, keepdims=True))
+def _by_arviz(elpd: np.ndarray, method: str) -> np.ndarray:
+    """Only differences within a row matter. ArviZ takes exponentials, so each row's best is moved to 0."""
+    import arviz_stats
+    import xarray
+    from arviz_stats.utils import ELPDDataLOO
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        mixed = densities @ weights
-        return weights.sum() - np.log(mixed).mean(), 1 - (densities / mixed[:, None]).mean(axis=0)
-
-    count = elpd.shape[1]
-    options = {"ftol": 1e-15, "gtol": 1e-10}
-    found = optimize.minimize(loss, np.full(count, 1 / count), jac=True, bounds=[(1e-12, 1)] * count, options=options)
-    weights = np.where(found.x > 1e-12, found.x, 0)
+    rest = {
+        "se": 0.0,
+        "p": 0.0,
+        "n_samples": 0,
+        "n_data_points": len(elpd),
+        "scale": "log",
+        "warning": False,
+        "good_k": 0.7,
+    }
+    relative = np.maximum(elpd - elpd.max(axis=1, keepdims=True), _HOPELESS if method == "stacking" else -1e100)
+    models = {str(i): ELPDDataLOO(elpd=x.sum(), elpd_i=xarray.DataArray(x), **rest) for i, x in enumerate(relative.T)}
+    with warnings.catch_warnings(action="ignore"):  # about its other columns
+        weights = arviz_stats.compare(models, method, round_to="none")["weight"][list(models)].to_numpy().clip(0)
     return weights / weights.sum()
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from brmslike.design.table import name_rows
 from brmslike.errors import BrmslikeError
-from brmslike.results.importance import relative_efficiency, smoothed_weights
-from brmslike.specification.specification import Specification
-
-if TYPE_CHECKING:
-    from brmslike.results.prediction import Quantity
+from brmslike.results.quantity import Quantity
+from brmslike.sampling.importance import relative_efficiency, smoothed_weights
+from brmslike.specification.outcome import Outcome
 
 _HIGH_P_WAIC = 0.4
 _LEAST_DRAWS = 25
@@ -37,21 +35,23 @@ class Criterion:
     name: str
     _pointwise: pd.DataFrame
     ndraws: int
-    _observed: pd.Series  # with the rows, what tells whether two criteria can be compared
+    _responses: str  # with the next two, what tells whether two criteria can be compared
     _rows: pd.DataFrame
-    _terms: dict[str, np.ndarray | float]
+    _terms: dict[str, np.ndarray]
     discrete: bool
 
     @classmethod
-    def of(cls, name: str, spec: Specification, ndraws: int, **columns: np.ndarray) -> Criterion:
-        table = spec.scope.table
+    def of(cls, name: str, outcomes: Sequence[Outcome], ndraws: int, **columns: np.ndarray) -> Criterion:
+        table, responses = outcomes[0].scope.table, sorted((one.response for one in outcomes), key=lambda one: one.name)
         pointwise = pd.DataFrame(
             {"elpd": columns["elpd"], "p": columns["lppd"] - columns["elpd"], **columns}, table.index
         )
-        observed = pd.Series(spec.response.y, table.index, name=str(spec.formula.response))
-        rows = spec.response.training_rows
-        terms = {"weights": rows.get("weights", 1.0), "censored": rows.get("censored", 0.0)}
-        return cls(name, pointwise, ndraws, observed, table, terms, spec.family.discrete)
+        terms = {
+            term: np.column_stack([one.training_rows.get(term, np.full(len(table), usual)) for one in responses])
+            for term, usual in (("y", 0.0), ("weights", 1.0), ("censored", 0.0))
+        }
+        named = ", ".join(str(one.node) for one in responses)
+        return cls(name, pointwise, ndraws, named, table, terms, any(one.family.discrete for one in outcomes))
 
     @property
     def pointwise(self) -> pd.DataFrame:
@@ -60,19 +60,19 @@ class Criterion:
     def why_not_comparable(self, other: Criterion) -> str:
         """Empty if the two are one criterion of the same responses."""
         same_rows = "Drop incomplete rows from the table first, and fit both to it."
-        ours, theirs = self._observed, other._observed
+        ours, theirs = self._terms["y"], other._terms["y"]
         if self.name != other.name:
             return f"one criterion is {self.name} and the other {other.name}."
         if len(ours) != len(theirs):
             return f"they were fitted to different rows ({len(ours)} and {len(theirs)}). {same_rows}"
-        same_values = np.allclose(ours.to_numpy(), theirs.to_numpy(), rtol=1e-12, atol=0)
+        same_values = ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-12, atol=0, equal_nan=True)
         if not self._rows.index.equals(other._rows.index):
             shared = self._rows.columns.intersection(other._rows.columns)
             left, right = (rows[shared].reset_index(drop=True) for rows in (self._rows, other._rows))
             if not (same_values and left.equals(right)):
                 return f"they were fitted to different rows. {same_rows}"
         if not same_values:
-            return f"their responses differ ({ours.name} and {theirs.name})."
+            return f"their responses differ ({self._responses} and {other._responses})."
         for term, words in (("weights", "weight"), ("censored", "censor")):
             if not np.allclose(self._terms[term], other._terms[term], rtol=1e-12, atol=0):
                 return f"they {words} the rows differently, so their totals are of different things."
@@ -143,40 +143,44 @@ def log_mean_exp(values: np.ndarray) -> np.ndarray:
         return top + np.log(np.exp(values - top[..., None]).mean(axis=-1))
 
 
-def waic(spec: Specification, log_lik: Quantity) -> Criterion:
-    found = [(log_mean_exp(values.T), values.var(axis=0, ddof=1)) for _, values in log_lik.chunks()]
-    lppd, penalty = map(np.concatenate, zip(*found, strict=True))
-    return Criterion.of("waic", spec, log_lik.prediction.ndraws, elpd=lppd - penalty, lppd=lppd)
+def waic(outcomes: Sequence[Outcome], log_lik: Quantity) -> Criterion:
+    lppd, penalty = log_lik.by_row(
+        lambda values: np.column_stack([log_mean_exp(values.T), values.var(axis=0, ddof=1)])
+    ).T
+    return Criterion.of("waic", outcomes, log_lik.ndraws, elpd=lppd - penalty, lppd=lppd)
 
 
-def loo(spec: Specification, log_lik: Quantity, chains: int | None) -> Criterion:
+def loo(outcomes: Sequence[Outcome], log_lik: Quantity, chains: int | None) -> Criterion:
     """`chains` is None for independent draws."""
-    ndraws, found = log_lik.prediction.ndraws, []
-    if ndraws < _LEAST_DRAWS:
+    if log_lik.ndraws < _LEAST_DRAWS:
         raise BrmslikeError(f"LOO needs at least {_LEAST_DRAWS} draws.")
-    for _, chunk in log_lik.chunks():
-        values = np.ascontiguousarray(chunk.T)
-        with np.errstate(all="ignore"):
-            top = values.max(axis=1)
-            likelihoods = np.exp(values - top[:, None])
-            log_weights, k = smoothed_weights(-values, relative_efficiency(likelihoods, chains) if chains else 1.0)
-            lppd, elpd = top + np.log(likelihoods.mean(axis=1)), log_mean_exp(log_weights + values) + np.log(ndraws)
-        lowest = values.min(axis=1)
+    elpd, lppd, k = log_lik.by_row(lambda values: pointwise_loo(np.ascontiguousarray(values.T), chains)).T
+    return Criterion.of("loo", outcomes, log_lik.ndraws, elpd=elpd, lppd=lppd, pareto_k=k)
+
+
+def pointwise_loo(values: np.ndarray, chains: int | None) -> np.ndarray:
+    """From log-likelihoods of rows x draws: each row's elpd, lppd and Pareto k."""
+    with np.errstate(all="ignore"):
+        top, lowest = values.max(axis=1), values.min(axis=1)
+        likelihoods = np.exp(values - top[:, None])
+        log_weights, k = smoothed_weights(-values, relative_efficiency(likelihoods, chains) if chains else 1.0)
+        lppd = top + np.log(likelihoods.mean(axis=1))
+        elpd = log_mean_exp(log_weights + values) + np.log(values.shape[1])
         is_constant = top - lowest <= 1e-12  # as a row of weight 0 is, which needs no weights
-        found.append((np.where(is_constant | np.isinf(lowest), lowest, elpd), lppd, np.where(is_constant, 0.0, k)))
-    elpd, lppd, k = map(np.concatenate, zip(*found, strict=True))
-    return Criterion.of("loo", spec, ndraws, elpd=elpd, lppd=lppd, pareto_k=k)
+    return np.column_stack(
+        [np.where(is_constant | np.isinf(lowest), lowest, elpd), lppd, np.where(is_constant, 0.0, k)]
+    )
 
 
-def r_squared(epred: Quantity, observed: Quantity) -> np.ndarray:
+def r_squared(epred: Quantity, observed: Quantity, first_code: int) -> np.ndarray:
     """For each draw, the variance of the fit over itself plus that of the residuals (Gelman and others 2019)."""
-    sums = np.zeros((2, 2, epred.prediction.ndraws))  # of fits and residuals, and of their squares
-    y = observed.conditions["y"]
-    completed = observed.chunks(epred.step) if "censored" in observed.conditions else None
-    for rows, values in epred.chunks():
-        fitted = values @ np.arange(1, values.shape[-1] + 1) if epred.categories else values
-        residuals = (next(completed)[1] if completed else y[rows]) - fitted
-        for total, part in zip(sums, (fitted - y.mean(), residuals), strict=True):
+    sums = np.zeros((2, 2, epred.ndraws))  # of fits and residuals, and of their squares
+    centre = None
+    for batch, values in epred.chunks():
+        fitted = values @ (np.arange(values.shape[-1]) + first_code) if epred.categories else values
+        y = observed.at(batch)
+        centre = y.mean() if centre is None else centre  # so that the squares lose no digits
+        for total, part in zip(sums, (fitted - centre, y - fitted), strict=True):
             total += part.sum(axis=1), np.einsum("ij,ij->i", part, part)
-    explained, residual = np.maximum(sums[:, 1] - sums[:, 0] ** 2 / len(y), 0)
+    explained, residual = np.maximum(sums[:, 1] - sums[:, 0] ** 2 / len(epred.layout.table), 0)
     return explained / (explained + residual)

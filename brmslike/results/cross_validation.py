@@ -5,77 +5,85 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from brmslike.checks import whole_number
+from brmslike.design.frame import Memory, copied
 from brmslike.design.misread import refuse_look_alike_levels
-from brmslike.design.scope import Memory, Scope
+from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError
 from brmslike.formula.syntax import Name
 from brmslike.jobs import run_jobs
 from brmslike.results.criteria import Criterion, log_mean_exp
+from brmslike.results.posterior import Posterior
 from brmslike.sampling.settings import Settings, seed_sequence
 from brmslike.specification.specification import ModelCall, Specification
 
-if TYPE_CHECKING:
-    from brmslike.results.fit import Fit
-
 
 class _Fold(NamedTuple):
-    kind: type[Fit]
     call: ModelCall
     table: pd.DataFrame
     memory: Memory
     settings: Settings
+    resp: str | None
     held_out: np.ndarray  # positions
+
+
+def _log_predictive_density(log_lik: np.ndarray) -> np.ndarray:
+    return log_mean_exp(log_lik.T)
 
 
 def _held_out_elpd(fold: _Fold) -> tuple[np.ndarray, str]:
     keep = np.ones(len(fold.table), dtype=bool)
     keep[fold.held_out] = False
     try:
-        refit = fold.kind.sample(Specification(fold.call, fold.table[keep], dict(fold.memory)), fold.settings)
+        refit = Posterior.sample(Specification(fold.call, fold.table[keep], copied(fold.memory)), fold.settings)
     except BrmslikeError as error:
         raise BrmslikeError(f"the model cannot be refitted without {Scope(fold.table).rows(~keep)}: {error}") from error
-    chunks = refit.predicting(fold.table.iloc[fold.held_out]).log_lik().chunks()
-    return np.concatenate([log_mean_exp(values.T) for _, values in chunks]), refit.trouble
+    log_lik = refit.predicting(fold.table.iloc[fold.held_out], resp=fold.resp).log_lik()
+    return log_lik.by_row(_log_predictive_density), refit.trouble
 
 
-def _refit(fit: Fit, folds: Sequence[np.ndarray], seed: int | None, executor: Executor | None) -> np.ndarray:
+def _refit(fit: Posterior, folds: Sequence[np.ndarray], seed: int | None, executor: Executor | None) -> np.ndarray:
     """The held-out log predictive density of the folds' rows, fold after fold."""
+    if fit.samples.tables > 1:
+        raise BrmslikeError("refitting without some rows is not supported for a fit of several imputed tables.")
     spec, settings = fit.specification, replace(fit.settings, sample_prior="no", progress=False)
     seeds = seed_sequence(fit.settings.seed if seed is None else seed).generate_state(len(folds)).tolist()
-    table = spec.scope.table
+    resp, positions = (
+        fit.outcomes[0].resp if len(fit.outcomes) < len(spec.outcomes) else None,
+        fit.outcomes[0].positions,
+    )
     jobs = (
-        _Fold(type(fit), spec.call, table, spec.scope.memory, replace(settings, seed=own), rows)
+        _Fold(spec.call, spec.scope.table, spec.scope.memory, replace(settings, seed=own), resp, positions[rows])
         for rows, own in zip(folds, seeds, strict=True)
     )
     return np.concatenate(run_jobs(_held_out_elpd, jobs, len(folds), executor, fit.settings.progress))
 
 
-def reloo(fit: Fit, loo: Criterion, executor: Executor | None) -> Criterion:
+def reloo(fit: Posterior, loo: Criterion, executor: Executor | None) -> Criterion:
     high = np.flatnonzero(loo.pareto_k.to_numpy() > loo.k_threshold)
     if not len(high):
         return loo
     columns = {name: loo.pointwise[name].to_numpy(copy=True) for name in ("elpd", "lppd", "pareto_k")}
     columns["elpd"][high], columns["pareto_k"][high] = _refit(fit, list(high[:, None]), None, executor), 0.0
-    return Criterion.of("loo", fit.specification, loo.ndraws, **columns)
+    return Criterion.of("loo", fit.outcomes, loo.ndraws, **columns)
 
 
 def kfold(
-    fit: Fit, count: int | None, group: str | None, folds: Any, seed: int | None, executor: Executor | None
+    fit: Posterior, count: int | None, group: str | None, folds: Any, seed: int | None, executor: Executor | None
 ) -> Criterion:
-    membership = _membership(fit.specification.scope, count, group, folds, seed)
+    lppd = fit.predicting().log_lik().by_row(_log_predictive_density)
+    membership = _membership(fit.outcomes[0].scope, count, group, folds, seed)
     rows = [np.flatnonzero(membership == fold) for fold in np.unique(membership)]
     if len(rows) < 2:
         raise BrmslikeError("kfold needs at least two folds.")
     elpd = np.empty(len(membership))
     elpd[np.concatenate(rows)] = _refit(fit, rows, seed, executor)
-    lppd = np.concatenate([log_mean_exp(values.T) for _, values in fit.predicting().log_lik().chunks()])
-    return Criterion.of("kfold", fit.specification, fit.ndraws, elpd=elpd, lppd=lppd, fold=membership + 1)
+    return Criterion.of("kfold", fit.outcomes, fit.ndraws, elpd=elpd, lppd=lppd, fold=membership + 1)
 
 
 def _membership(scope: Scope, count: int | None, group: str | None, folds: Any, seed: int | None) -> np.ndarray:

@@ -12,7 +12,7 @@ from brmslike.sampling.sample import Samples
 from brmslike.sampling.settings import Settings
 from brmslike.terms.plan import Arrays, Variable
 
-_HIGH_RHAT = 1.01
+_HIGH_RHAT, _HIGH_PARETO_K = 1.01, 0.7
 _HIGH_RHAT_AMONG_MANY = 1.05  # Stan's: among hundreds of sound effects, one passes 1.01 by chance
 _SCREENED_AT_ONCE, _STRETCHES, _MOST_JUDGED = 64, 20, 3
 _LEAST_ESS_PER_CHAIN = 100
@@ -36,6 +36,20 @@ def convergence(values: np.ndarray, names: list[str], chains: int) -> pd.DataFra
             )
         table.loc[varies] = np.column_stack(found)
     return table
+
+
+def convergence_by_table(values: np.ndarray, names: list[str], chains: int, tables: int) -> pd.DataFrame:
+    """The chains of different imputed tables need not agree: R-hat is the largest within one, and the sizes add up."""
+    each = np.array([convergence(own, names, chains) for own in np.split(values, tables)])
+    found = np.column_stack([each[..., 0].max(axis=0), each[..., 1:].sum(axis=0)])
+    return pd.DataFrame(found, names, ["Rhat", "Bulk_ESS", "Tail_ESS"])
+
+
+def trouble_of_approximation(samples: Samples) -> str:
+    k = float(samples.statistics["pareto_k"].max())
+    if k <= _HIGH_PARETO_K:
+        return ""
+    return f"The approximation is poor: its Pareto k is {k:.2f}, above {_HIGH_PARETO_K}. Leave out algorithm= to sample the posterior."
 
 
 def _halves(by_chain: np.ndarray) -> np.ndarray:
@@ -95,7 +109,7 @@ def trouble(
 ) -> str:
     """What went wrong with NUTS and what to try, or nothing. The tables are `convergence`'s."""
     found, control = [], settings.control or {}
-    size = settings.chains * settings.draws
+    size = samples.statistics["diverging"].size
     if divergent := int(samples.statistics["diverging"].sum()):
         delta = control.get("adapt_delta", default_delta)
         higher = next((value for value in (0.95, 0.99, 0.999) if value > delta), None)

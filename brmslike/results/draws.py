@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brmslike.design.names import brms_name, made_distinct
+from brmslike.design.names import made_distinct
 from brmslike.errors import BrmslikeError, suggestion
-from brmslike.sampling.sample import Samples
-from brmslike.specification.specification import Specification
 from brmslike.terms.plan import Arrays, Section, Variable
 
 
@@ -115,23 +113,13 @@ def by_chain(arrays: Mapping[str, np.ndarray], **coords: Any) -> Any:
     return xarray.Dataset(data, {"chain": np.arange(chains), "draw": np.arange(draws), **coords})
 
 
-def response_key(spec: Specification) -> str:
-    """The response's name, as a DataTree allows it."""
-    name = brms_name(str(spec.formula.response))
-    return f"{name}_" if name in ("chain", "draw", "row") else name
-
-
-def as_tree(spec: Specification, samples: Samples, chains: int) -> Any:
-    """As in brms, a fit of the priors alone has its draws in `posterior`."""
-    import xarray
-
-    groups = {"posterior": as_dataset(spec.variables, samples.draws, chains)}
-    if samples.prior:
-        proper = [variable for variable in spec.variables if not np.isnan(samples.prior[variable.key]).any()]
-        groups["prior"] = as_dataset(proper, samples.prior, chains)
-    no_divergences = {"diverging": np.zeros((chains, groups["posterior"].sizes["draw"]), dtype=bool)}
-    groups["sample_stats"] = by_chain(samples.statistics or no_divergences)
-    if spec.response.is_observed:
-        rows = {"row": np.arange(spec.scope.size)}
-        groups["observed_data"] = xarray.Dataset({response_key(spec): ("row", spec.response.y)}, rows)
-    return xarray.DataTree.from_dict(groups).copy(deep=True)
+def from_dataset(variables: Sequence[Variable], dataset: Any) -> dict[str, np.ndarray]:
+    """The inverse of `as_dataset`, for any selection of its chains and draws."""
+    ends = np.cumsum([len(variable.names) for variable in variables])
+    numbered = {v.key: np.arange(end - len(v.names), end)[None] for v, end in zip(variables, ends, strict=True)}
+    matrix = np.empty((dataset.sizes["chain"] * dataset.sizes["draw"], ends[-1]))
+    for name, places in as_dataset(variables, numbered, 1).items():
+        if name not in dataset or dataset[name].size != len(matrix) * places.size:
+            raise BrmslikeError(f"these draws lack all or part of {name!r}. Pass the fit's own idata.")
+        matrix[:, places.to_numpy().ravel()] = dataset[name].transpose(*places.dims).to_numpy().reshape(len(matrix), -1)
+    return {v.key: matrix[:, numbered[v.key][0]].reshape(-1, *v.dimensions) for v in variables}

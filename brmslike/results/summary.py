@@ -6,22 +6,23 @@ import math
 import textwrap
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from brmslike.results.draws import as_matrix, printed
 from brmslike.results.estimates import estimates
+from brmslike.results.posterior import Posterior
+from brmslike.sampling.settings import APPROXIMATIONS
 from brmslike.terms.group import GroupEffects
 from brmslike.terms.plan import Section, Variable
-
-if TYPE_CHECKING:
-    from brmslike.results.fit import Fit
 
 _SAMPLERS = {
     "exact": "Draws are independent, from the exact sampler for Gaussian linear models.",
     "prior": "Draws are independent, from the priors.",
+    "laplace": "Draws are approximate: they are from a normal distribution at the posterior's mode.",
+    "meanfield": "Draws are approximate: they are from PyMC's mean-field variational inference.",
+    "fullrank": "Draws are approximate: they are from PyMC's full-rank variational inference.",
     "nuts": "Draws were sampled using NUTS (nutpie). For each parameter, Bulk_ESS and Tail_ESS are effective sample "
     "size measures, and Rhat is the potential scale reduction factor on split chains (at convergence, Rhat = 1).",
 }
@@ -72,7 +73,7 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore"><table>{header}</table>{tables}{notes}</div>'
 
 
-def summarise(fit: Fit, prob: float, robust: bool) -> Summary:
+def summarise(fit: Posterior, prob: float, robust: bool) -> Summary:
     spec = fit.specification
 
     def table(variables: list[Variable]) -> pd.DataFrame:
@@ -93,6 +94,11 @@ def summarise(fit: Fit, prob: float, robust: bool) -> Summary:
                 random[group] = tables[title]
 
     notes = [_SAMPLERS[fit.sampler]]
+    if fit.sampler in APPROXIMATIONS:
+        k = fit.samples.statistics["pareto_k"].max()
+        notes[0] += f" Its Pareto k is {k:.2f}: below 0.5 is good, and above 0.7 it cannot be trusted."
+    if fit.samples.tables > 1:
+        notes.append(f"The draws are pooled over {fit.samples.tables} imputed tables. Rhat is the largest within one.")
     if fit.prior_only and fit.sampler == "nuts":
         notes.append("The data are ignored: these are draws from the prior.")
     for name in dict.fromkeys(name for term in spec.terms for column in term.coded() for name in column.polynomials):
@@ -106,23 +112,26 @@ def summarise(fit: Fit, prob: float, robust: bool) -> Summary:
     return Summary(_header(fit), tables, random, notes)
 
 
-def _header(fit: Fit) -> dict[str, list[str]]:
+def _header(fit: Posterior) -> dict[str, list[str]]:
     spec, settings = fit.specification, fit.settings
-    named = {predictor.key: predictor.dpar for predictor, _ in spec.parameters.predicted}
-    links = [
-        f"{named.get(key) or key} = {spec.link if key.startswith('mu') else link}"
-        for key, link in spec.likelihood.links
-    ]
-    chains = f"{settings.chains} chain" + "s" * (settings.chains > 1)
+    links = []
+    for outcome in spec.outcomes:
+        chosen, is_joint = outcome.parameters.links, bool(outcome.family.by_category)
+        own = {name: chosen[one.name] for name, one in outcome.parameters.supplies.items() if one.by_row}
+        own |= {name: outcome.family.link for name in own if is_joint and name.startswith("mu")}
+        links.append("; ".join(f"{name} = {link}" for name, link in own.items()))
+    chains = f"{fit.nchains} chain{'s' if fit.nchains > 1 else ''}"
+    thinned = f"; thin = {settings.thin}" if settings.thin > 1 else ""
     by_nuts = [
-        f"{chains}, each with iter = {settings.iter}; warmup = {settings.tune}",
+        f"{chains}, each with iter = {settings.iter}; warmup = {settings.tune}{thinned}",
         f"total post-warmup draws = {fit.ndraws}",
     ]
+    families = ", ".join(outcome.family.name for outcome in spec.outcomes)
     return {
-        "Family": [spec.family.name],
-        "Links": ["; ".join(links)],
+        "Family": [f"MV({families})" if len(spec.outcomes) > 1 else families],
+        "Links": links,
         "Formula": spec.formula.lines(),
-        "Data": [f"Number of observations: {fit.nobs}"],
+        "Data": [f"Number of observations: {spec.scope.size if spec.call.has_table else 0}"],
         "Draws": by_nuts if fit.sampler == "nuts" else [f"{fit.ndraws} independent draws, held as {chains}"],
     }
 

@@ -8,12 +8,13 @@ from brmslike.errors import BrmslikeError, warn
 from brmslike.formula.formula import Formula
 from brmslike.formula.update import update_formula
 from brmslike.priors.prior import Priors, as_priors
+from brmslike.specification.call import as_extras, as_formula
 from brmslike.specification.sides import other_columns
-from brmslike.specification.specification import Specification, as_formula
+from brmslike.specification.specification import Specification
 
 
 def updated_specification(
-    old: Specification, formula: object, data: Any, prior: Priors, family: str | None, link: str | None
+    old: Specification, formula: object, data: Any, prior: Priors, family: Any, link: str | None, extras: dict[str, Any]
 ) -> Specification:
     """Old priors stay, unless a new one is for the same parameters or their parameter is gone."""
     call = replace(
@@ -28,6 +29,12 @@ def updated_specification(
     elif formula is not None:
         call = replace(call, formula=as_formula(formula))
 
+    if family and isinstance(call.formula, Formula) and any(part.family for part in call.formula.responses()):
+        if len(call.formula.responses()) > 1:
+            raise BrmslikeError("these responses have their families in bf(). To change one, pass the new formula.")
+        call = replace(call, formula=replace(call.formula, family=None))
+    if extras:
+        call = replace(call, extras=as_extras(**{**call.extras._asdict(), **extras}))
     added = as_priors(prior)
     kept = [one for one in old.call.priors if one.address() not in {new.address() for new in added}]
     call = replace(call, priors=(*kept, *added), has_table=old.call.has_table or data is not None)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from brmslike.priors.density import Density
+from brmslike.priors.numeric import NumericPrior
 from brmslike.specification.linear import LinearPart
 from brmslike.specification.specification import Specification
 
@@ -22,12 +22,14 @@ _LARGEST_BATCH = 4_000_000  # proposed values
 
 
 def applies(spec: Specification) -> bool:
+    outcome = spec.outcomes[0]
     return (
-        spec.likelihood.family == "gaussian"
-        and spec.likelihood.links == (("mu", "identity"),)
-        and all(term is spec.nonlinear or term in spec.populations.values() for term in spec.terms)
-        and not spec.formula.additions
-        and not spec.plan.definitions
+        len(spec.outcomes) == 1
+        and outcome.family.name == "gaussian"
+        and not outcome.family.is_custom
+        and outcome.parameters.links == {"mu": "identity"}
+        and len(spec.terms) == len(outcome.populations) + len(outcome.expressions)
+        and not (outcome.formula.additions or spec.plan.definitions or spec.references.exist)
     )
 
 
@@ -119,7 +121,7 @@ class _Proposal:
         return values
 
 
-def _sigma_sampler(proposal: _Proposal, prior: Density) -> Callable[[np.random.Generator, int], np.ndarray] | None:
+def _sigma_sampler(proposal: _Proposal, prior: NumericPrior) -> Callable[[np.random.Generator, int], np.ndarray] | None:
     if prior.name == "constant":
         return (lambda rng, size: np.full(size, prior.arguments[0])) if prior.arguments[0] > 0 else None
 

@@ -14,7 +14,7 @@ from brmslike.jobs import progress_bar
 from brmslike.model.functions import functions_of
 from brmslike.sampling import native
 from brmslike.sampling.kernel import Target, copy_callback, kernel_of
-from brmslike.sampling.settings import Settings
+from brmslike.sampling.settings import APPROXIMATIONS, Settings
 from brmslike.sampling.space import Space
 from brmslike.sampling.start import Coordinates, Starts
 from brmslike.specification.linear import LinearPart
@@ -42,7 +42,7 @@ _STEEPEST_FOR_LOW_RANK = 1e7
 
 class Nuts:
     def __init__(self, spec: Specification, parts: Iterable[LinearPart], settings: Settings) -> None:
-        if not settings.tune:
+        if not settings.tune and settings.algorithm not in APPROXIMATIONS:
             raise BrmslikeError("NUTS needs a warmup of at least 1 iteration, in which to choose its step size.")
         self.spec, self.settings = spec, settings
         self.functions = functions_of(spec.structure)
@@ -57,16 +57,26 @@ class Nuts:
         self.parts, self.inputs = list(parts), dict(spec.inputs)
         self.coordinates = Coordinates(self.space, self.parts, self.inputs, self.prior_only)
 
-    def sample(
-        self, keys: Sequence[str], seeds: np.random.SeedSequence
-    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        """Draws of the named values, and the sampler's statistics by chain and draw."""
+    def sample(self, seeds: np.random.SeedSequence) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Draws of the unconstrained parameters, and the sampler's statistics by chain and draw."""
+        return self._run(self.settings, self.choose_centring(seeds), "Sampling")
+
+    def choose_centring(self, seeds: np.random.SeedSequence) -> int:
+        """Returns the seed that is left for the fit itself."""
         seed, *pilot_seeds = seeds.generate_state(1 + _MOST_PILOTS).tolist()
-        latent = [block.key for block in self.space.blocks if block.latent_shape]
+        latent = [
+            block.key for block in self.space.blocks if block.latent_shape and f"{block.key}_weight" in self.inputs
+        ]
         for pilot_seed in pilot_seeds if latent and not self.prior_only else ():
             if self._pilot(latent, pilot_seed):
                 break
-        return self._run(keys, self.settings, seed, "Sampling")
+        return seed
+
+    def results(self, keys: Sequence[str], parameters: np.ndarray) -> dict[str, np.ndarray]:
+        return self.functions.results(keys, self.space.split(parameters), self.inputs)
+
+    def target(self) -> Target:
+        return Target(self.kernel, self.inputs, self.space.sizes, self.coordinates.change)
 
     def _pilot(self, latent: list[str], seed: int) -> bool:
         """Choose the centring from a short run. Says whether that run moved freely enough to be believed."""
@@ -76,9 +86,8 @@ class Nuts:
             "progress": self.settings.progress,
             "init": init[0] if isinstance(init, list) else init,
         }
-        found, statistics = self._run(
-            [name for key in latent for name in pilot_keys(key)], replace(_PILOT, **own), seed, "Pilot"
-        )
+        parameters, statistics = self._run(replace(_PILOT, **own), seed, "Pilot")
+        found = self.results([name for key in latent for name in pilot_keys(key)], parameters)
         for key in latent:
             self.inputs |= centring_from_pilot(
                 key, {name: x.reshape(_PILOT.chains, -1, *x.shape[1:]) for name, x in found.items()}
@@ -86,10 +95,8 @@ class Nuts:
         self.coordinates = Coordinates(self.space, self.parts, self.inputs, self.prior_only)
         return statistics["reached_max_treedepth"].mean() < 0.5
 
-    def _run(
-        self, keys: Sequence[str], settings: Settings, seed: int, title: str
-    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        target = Target(self.kernel, self.inputs, self.space.sizes, self.coordinates.change)
+    def _run(self, settings: Settings, seed: int, title: str) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        target = self.target()
         starts = Starts(self.spec, self.space, self.coordinates, target)
         # nutpie does not say which chain it is starting, so chains with their own values are run one by one.
         inits = settings.init if isinstance(settings.init, list) else [settings.init]
@@ -105,10 +112,17 @@ class Nuts:
                 ]
             if not any(stats["diverging"].all(axis=1).any() for _, stats in runs):
                 break
+        kept = slice(None, None, settings.thin)
         statistics = {ours: np.concatenate([stats[name] for _, stats in runs]) for name, ours in _STATISTICS.items()}
-        parameters = np.concatenate([self.coordinates.to_parameters(chain) for points, _ in runs for chain in points])
+        # A divergence counts against the draw that is kept in its place.
+        statistics["diverging"] = np.repeat(
+            np.logical_or.reduceat(statistics["diverging"], np.arange(settings.draws) * settings.thin, axis=1),
+            settings.thin,
+            axis=1,
+        )
+        parameters = [self.coordinates.to_parameters(chain[kept]) for points, _ in runs for chain in points]
         del runs
-        return self.functions.results(keys, self.space.split(parameters), self.inputs), statistics
+        return np.concatenate(parameters), {name: values[:, kept] for name, values in statistics.items()}
 
     def _adaptations(self, steepest: float) -> tuple[str, ...]:
         """The kinds of mass matrix to try, until no chain is stranded.
@@ -134,7 +148,7 @@ class Nuts:
             target.table,
             target.size,
             start,
-            draws=settings.draws,
+            draws=settings.iter - settings.tune,
             tune=settings.tune,
             chains=chains,
             cores=min(chains, settings.workers),

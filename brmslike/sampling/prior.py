@@ -1,6 +1,7 @@
 """Independent draws from the priors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,12 @@ def sample_prior(
     """Whatever depends on an improper prior is NaN."""
     functions = functions_of(spec.structure)
     space = Space(spec, functions.free)
-    values = {block.key: (_ordered if block.ordered else _independent)(block, size, rng) for block in space.blocks}
+    values: dict[str, np.ndarray] = {}
+    for block in spec.references.in_order:
+        priors = (
+            [spec.references.given(prior, values) for prior in block.priors] if spec.references.exist else block.priors
+        )
+        values[block.key] = (_ordered if block.ordered else _independent)(replace(block, priors=priors), size, rng)
     return functions.results(keys, space.split(space.join(values)), spec.inputs)
 
 
@@ -39,4 +45,6 @@ def _ordered(block: Block, size: int, rng: np.random.Generator) -> np.ndarray:
         kept = np.concatenate([kept, values[(np.diff(values, axis=1) > 0).all(axis=1)]])
         if len(kept) >= size:
             return kept[:size]
-    raise BrmslikeError("the thresholds' priors almost never put them in order. Centre them on increasing values.")
+    raise BrmslikeError(
+        "the priors of the thresholds or the ordered intercepts almost never put them in order. Centre them on increasing values."
+    )

@@ -1,5 +1,6 @@
 """The sampler's settings, checked."""
 
+import math
 import os
 import secrets
 from collections.abc import Iterable, Mapping
@@ -12,6 +13,7 @@ import numpy as np
 from brmslike.checks import one_of, whole_number
 from brmslike.errors import BrmslikeError, suggestion
 
+APPROXIMATIONS = ("laplace", "meanfield", "fullrank")
 _CONTROLS = ("adapt_delta", "max_treedepth")
 
 
@@ -29,18 +31,19 @@ class Settings:
     algorithm: str = "auto"
     cores: int | None = None
     progress: bool | None = None
+    thin: int = 1
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
-        for name, least in (("chains", 1), ("iter", 1), ("warmup", 0), ("seed", 0), ("cores", 1)):
-            if (value := getattr(self, name)) is not None or name in ("chains", "iter"):
+        for name, least in (("chains", 1), ("iter", 1), ("warmup", 0), ("seed", 0), ("cores", 1), ("thin", 1)):
+            if (value := getattr(self, name)) is not None or name in ("chains", "iter", "thin"):
                 normalise(name, whole_number(name, value, least))
         if isinstance(self.sample_prior, bool):
             normalise("sample_prior", "yes" if self.sample_prior else "no")
         one_of("sample_prior", self.sample_prior, ("no", "yes", "only"))
-        one_of("algorithm", self.algorithm, ("auto", "nuts"))
+        one_of("algorithm", self.algorithm, ("auto", "nuts", *APPROXIMATIONS))
         if self.draws < 1:
             raise BrmslikeError(f"iter ({self.iter}) includes the warmup ({self.warmup}), so it must be larger.")
         normalise("control", _checked_control(self.control))
@@ -71,11 +74,11 @@ class Settings:
     @property
     def draws(self) -> int:
         """Kept in each chain."""
-        return self.iter - self.tune
+        return math.ceil((self.iter - self.tune) / self.thin)
 
     @property
-    def wants_nuts(self) -> bool:
-        return self.algorithm == "nuts" or bool(self.control) or self.init is not None
+    def needs_kernel(self) -> bool:
+        return self.algorithm != "auto" or bool(self.control) or self.init is not None
 
     @property
     def workers(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from brmslike.errors import BrmslikeError
-from brmslike.priors.density import Density
+from brmslike.priors.numeric import NumericPrior
 from brmslike.specification.specification import Specification
 from brmslike.terms.plan import Block
 
@@ -79,9 +79,9 @@ def unconstrained(block: Block, values: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=4096)
-def prior_range(prior: Density) -> tuple[float, ...]:
-    """The median, between the quantiles one standard deviation away; NaN for an improper prior."""
-    return tuple(prior.quantile(_ONE_SD)) if prior.is_proper else (np.nan,) * 3
+def prior_range(prior: NumericPrior) -> tuple[float, ...]:
+    """The median, between the quantiles one standard deviation away; NaN where the prior has no fixed one."""
+    return tuple(prior.quantile(_ONE_SD)) if prior.is_proper and not prior.references else (np.nan,) * 3
 
 
 def _plausible_range(block: Block, prior_only: bool) -> np.ndarray:

@@ -90,10 +90,12 @@ class Starts:
         """Where a non-linear formula gives the data no say in the guess, the best of several points is taken."""
         rng, size = np.random.default_rng(seed), self.space.size
         given = self._given(init) if isinstance(init, Mapping) else {}
-        wanted = 20 if self.spec.formula.nl and init is None else 1
+        is_nonlinear = any(outcome.expressions for outcome in self.spec.outcomes)
+        is_mixture = any(outcome.family.components for outcome in self.spec.outcomes)
+        wanted = 20 if (is_nonlinear or is_mixture) and init is None else 1
         found: list[tuple[float, np.ndarray]] = []
         for attempt in range(_ATTEMPTS):
-            if isinstance(init, float) or (self.spec.formula.nl and attempt % 3 == 2):  # as Stan does
+            if isinstance(init, float) or (is_nonlinear and attempt % 3 == 2):  # as Stan does
                 point = self.coordinates.to_point(rng.uniform(-1, 1, size) * (init if isinstance(init, float) else 2))
             else:
                 point = rng.uniform(-1, 1, size) * (1.5 if attempt < 2 * wanted else 10 ** rng.uniform(-2, 0.7))
@@ -150,7 +152,10 @@ class Starts:
             for name, lb, ub in zip(variable.names, *bounds_of(blocks[variable.key]), strict=True)
             if np.isinf(lb) and np.isinf(ub)
         ]
-        mends = [f"give {listing(unbounded)} a bound (lb=, ub=) or a prior near plausible values"] * bool(unbounded)
-        mends += ["change or drop init"] * (init is not None)
+        mends = []
+        if unbounded:
+            mends.append(f"give {listing(unbounded)} a bound (lb=, ub=) or a prior near plausible values")
+        if init is not None:
+            mends.append("change or drop init")
         mends.append("check that the formula is defined on every row (no log or division at 0)")
         return BrmslikeError(f"no starting point has a finite density. To mend it, {', or '.join(mends)}.")

@@ -6,6 +6,7 @@ from brmslike.errors import BrmslikeError
 from brmslike.families.links import PROBABILITY_LINKS
 from brmslike.lazy import optimize
 from brmslike.specification.linear import DEPENDENT, LinearPart
+from brmslike.specification.outcome import Outcome
 from brmslike.specification.specification import Specification
 
 _EXACT = 1e-13  # a residual, beside the response's size
@@ -17,9 +18,13 @@ def check_identified(spec: Specification, parts: dict[str, LinearPart]) -> None:
     for part in parts.values():
         if part.is_flat.any():
             _refuse_collinear(part)
-    if "mu" in parts and spec.link == "identity" and spec.family.name in ("gaussian", "student"):
-        _refuse_perfect_fit(spec, parts["mu"])
-    _refuse_separation(spec, parts)
+    for outcome in spec.outcomes:
+        family, means = outcome.family, [parts[mean.key] for mean in outcome.parameters.means if mean.key in parts]
+        if len(means) < len(outcome.parameters.means):
+            continue
+        if family.link == "identity" and family.name in ("gaussian", "student"):
+            _refuse_perfect_fit(spec, outcome, means[0])
+        _refuse_separation(spec, outcome, means)
 
 
 def _refuse_collinear(part: LinearPart) -> None:
@@ -39,10 +44,15 @@ def _refuse_collinear(part: LinearPart) -> None:
         )
 
 
-def _refuse_perfect_fit(spec: Specification, part: LinearPart) -> None:
+def _refuse_perfect_fit(spec: Specification, outcome: Outcome, part: LinearPart) -> None:
     """With no residual and rows to spare, the likelihood grows without bound as sigma nears 0."""
-    sigma = next((block.priors[0] for block in spec.plan.blocks if block.key == "sigma"), None)
-    if sigma is None or sigma.name in ("constant", "lognormal", "inv_gamma") or sigma.lb > 0 or "se" in spec.inputs:
+    sigma = next((block.priors[0] for block in spec.plan.blocks if block.key == f"{outcome.prefix}sigma"), None)
+    if (
+        sigma is None
+        or sigma.name in ("constant", "lognormal", "inv_gamma")
+        or sigma.lb > 0
+        or outcome.formula.additions.keys() & {"se", "mi"}
+    ):
         return
     is_free = np.array([prior.name != "constant" for prior in part.priors], dtype=bool)
     known = np.array([0.0 if free else prior.arguments[0] for prior, free in zip(part.priors, is_free, strict=True)])
@@ -53,23 +63,28 @@ def _refuse_perfect_fit(spec: Specification, part: LinearPart) -> None:
     if len(part.target) > rank and np.linalg.norm(target - columns @ solution) <= _EXACT * np.linalg.norm(target):
         cause = "is constant" if np.ptp(part.target) == 0 else "is an exact function of the predictors"
         raise BrmslikeError(
-            f"a perfect fit: the response {spec.formula.response} {cause}, so sigma collapses to 0. "
+            f"a perfect fit: the response {outcome.formula.response} {cause}, so sigma collapses to 0. "
             "Check that no predictor is computed from the response, or fix sigma with bf(..., sigma=)."
         )
 
 
-def _refuse_separation(spec: Specification, parts: dict[str, LinearPart]) -> None:
-    """Look for a direction of the flat coefficients along which no row's likelihood falls and some row's rises."""
-    family, rows = spec.family, spec.response.training_rows
-    means = [part for key, part in parts.items() if key.startswith("mu")]
-    is_count = family.name in ("poisson", "negbinomial") and spec.link == "log"
+def _refuse_separation(spec: Specification, outcome: Outcome, means: list[LinearPart]) -> None:
+    """Look for a direction of the flat coefficients along which no row's likelihood falls and some row's rises.
+
+    Along such a direction the posterior never falls off, so it is improper. Each row gives linear forms of the
+    direction that must not be negative: x'b for a success, -x'b for a failure, both for a row that has some of each.
+    Maximising their sum within a box is a linear programme, whose optimum is above 0 only if the data are separated
+    (Konis 2007). It is solved on a sample of the rows first, and on more only while that leaves the question open.
+    """
+    family, rows = outcome.family, outcome.response.training_rows
+    is_count = family.name in ("poisson", "negbinomial", "geometric") and family.link == "log"
     is_choice = (
-        family.name in ("bernoulli", "binomial", "categorical", "cumulative", "sratio")
-        and spec.link in PROBABILITY_LINKS
+        family.name in ("bernoulli", "binomial", "categorical", "cumulative", "sratio", "cratio", "acat")
+        and family.link in PROBABILITY_LINKS
     )
     if (
         not (is_count or is_choice)
-        or rows.keys() - {"y", "trials", "weights"}
+        or rows.keys() - {"y", "trials", "weights", "rate"}
         or not any(p.is_flat.any() for p in means)
     ):
         return
@@ -88,7 +103,7 @@ def _refuse_separation(spec: Specification, parts: dict[str, LinearPart]) -> Non
             np.hstack([block[taken] for block in p.blocks])[:, chosen] for p, chosen in zip(means, movable, strict=True)
         ]
         gains = _gains(
-            spec, matrices, y[taken], np.broadcast_to(rows.get("trials", np.inf if is_count else 1), size)[taken]
+            outcome, matrices, y[taken], np.broadcast_to(rows.get("trials", np.inf if is_count else 1), size)[taken]
         )
         gains = gains / np.maximum(np.abs(gains).max(axis=0, initial=0), 1e-300)
         extra = [(-1, 1)] * (gains.shape[1] - len(bounds))
@@ -110,17 +125,20 @@ def _refuse_separation(spec: Specification, parts: dict[str, LinearPart]) -> Non
         )
 
 
-def _gains(spec: Specification, matrices: list[np.ndarray], y: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def _gains(outcome: Outcome, matrices: list[np.ndarray], y: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """One row for each linear form of the coefficients (then thresholds) that must not fall."""
-    categories = len(spec.response.categories)
-    if spec.family.response == "nominal":
-        logits = [np.hstack([m * (j == k) for j, m in enumerate(matrices, start=2)]) for k in range(1, categories + 1)]
+    categories = len(outcome.response.categories)
+    if outcome.family.kind == "nominal":
+        numbers = [int(mean.key.rpartition("mu")[2]) for mean in outcome.parameters.means]
+        logits = [
+            np.hstack([m * (j == k) for j, m in zip(numbers, matrices, strict=True)]) for k in range(1, categories + 1)
+        ]
         own = sum(logit * (y == k)[:, None] for k, logit in enumerate(logits, start=1))
         return np.vstack([(own - logit)[y != k] for k, logit in enumerate(logits, start=1)])
-    if spec.family.response == "ordinal":
+    if outcome.family.kind == "ordinal":
         steps, forms = np.eye(categories - 1), []
         for k, threshold in enumerate(steps, start=1):
             above = np.hstack([matrices[0], -np.tile(threshold, (len(y), 1))])
-            forms += [above[y > k], -above[y <= k if spec.family.ordered_thresholds else y == k]]
+            forms += [above[y > k], -above[y == k if outcome.family.name in ("sratio", "cratio") else y <= k]]
         return np.vstack(forms)
     return np.vstack([matrices[0][y > 0], -matrices[0][y < trials]])

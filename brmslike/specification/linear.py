@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from brmslike.errors import listing
+from brmslike.specification.outcome import Outcome
 from brmslike.specification.specification import Specification
 from brmslike.terms.nonlinear import CONSTANT
 from brmslike.terms.term import Linear
@@ -44,7 +45,7 @@ class LinearPart:
     """
 
     def __init__(
-        self, spec: Specification, found: list[Linear], offset: np.ndarray | float, unit: float | None
+        self, spec: Specification, outcome: Outcome, found: list[Linear], offset: np.ndarray | float, unit: float | None
     ) -> None:
         self.unit = unit
         self.slots = [slot for linear in found for slot in linear.slots]
@@ -54,7 +55,7 @@ class LinearPart:
         self.means = np.concatenate([np.broadcast_to(linear.means, len(linear.slots)) for linear in found])
         self.priors = [spec.priors[slot] for slot in self.slots]
         self.is_flat = np.array([not prior.is_proper for prior in self.priors], dtype=bool)
-        self.target = spec.response.y - offset
+        self.target = np.nan_to_num(outcome.response.y.reshape(outcome.scope.size, -1)[:, 0]) - offset
         self.factor = triangular_factor([*self.blocks, self.target[:, None]])
 
     def dependent(self, chosen: np.ndarray) -> np.ndarray:
@@ -74,14 +75,17 @@ def linear_parts(spec: Specification) -> dict[str, LinearPart]:
         by_predictor[linear.predictor.key].append(linear)
 
     parts = {}
-    if spec.nonlinear and (multiples := spec.nonlinear.linear_form()):
-        offset, found = multiples.pop(CONSTANT, np.zeros(())), []
-        for key, multiple in multiples.items():
-            offset = offset + multiple * spec.populations[key].offset
-            found += [one._replace(matrix=one.matrix * multiple[..., None]) for one in by_predictor.pop(key)]
-        parts["mu"] = LinearPart(spec, found, offset, spec.parameters.unit)
-    for key, found in by_predictor.items():
-        population = spec.populations[key]
-        unit = None if population.predictor.nlpar else population.predictor.unit
-        parts[key] = LinearPart(spec, found, population.offset, unit)
+    for outcome in spec.outcomes:
+        mean, expression = f"{outcome.prefix}mu", outcome.expressions.get(f"{outcome.prefix}mu")
+        multiples = expression.linear_form() if expression and len(outcome.expressions) == 1 else None
+        if multiples and len(multiples) > (CONSTANT in multiples):
+            offset, found = multiples.pop(CONSTANT, np.zeros(())), []
+            for key, multiple in multiples.items():
+                offset = offset + multiple * spec.populations[key].offset
+                found += [one._replace(matrix=one.matrix * multiple[..., None]) for one in by_predictor.pop(key)]
+            parts[mean] = LinearPart(spec, outcome, found, offset, outcome.parameters.typical.unit)
+        for key, population in outcome.populations.items():
+            if key in by_predictor:
+                unit = None if population.predictor.nlpar else population.predictor.unit
+                parts[key] = LinearPart(spec, outcome, by_predictor[key], population.offset, unit)
     return parts

@@ -1,109 +1,150 @@
-"""The response and its terms: trials(), weights(), se(), cens() and trunc()."""
+"""A response, read from a table as numbers."""
+
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from brmslike.checks import whole_number
+from brmslike.design.bases.hazard import HazardBasis
+from brmslike.design.frame import pointing_at
 from brmslike.design.scope import Scope
 from brmslike.design.values import Factor, is_boolean, label_of
 from brmslike.errors import listing
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula
-from brmslike.formula.syntax import Name, Node
+from brmslike.formula.syntax import Call, Name, Node, is_call
+from brmslike.specification.response_terms import ResponseTerms
 
-RESPONSE_TERMS = {
-    "trials": ("x",),
-    "weights": ("x", "scale"),
-    "se": ("x", "sigma"),
-    "cens": ("x", "y2"),
-    "trunc": ("lb", "ub"),
-}
-CONDITIONS = ("trials", "se", "trunc")  # the terms that shape a row's distribution, whatever its response
-_CENSORING_WORDS = {"left": -1, "none": 0, "right": 1, "interval": 2}
-_CENSORING = {
-    **{word[: end + 1]: code for word, code in _CENSORING_WORDS.items() for end in range(len(word))},  # as in brms
-    **{str(code): code for code in _CENSORING_WORDS.values()},
-    "FALSE": 0,
-    "TRUE": 1,
-}
 _MOST_CATEGORIES = 100
-
-
-def addition_arguments(formula: Formula) -> dict[str, dict[str, Node]]:
-    for name, call in formula.additions.items():
-        if name not in RESPONSE_TERMS:
-            raise call.error(f"the response term {name}() is not supported. These are: {', '.join(RESPONSE_TERMS)}.")
-    return {
-        name: call.bind(*RESPONSE_TERMS[name], required=name != "trunc") for name, call in formula.additions.items()
-    }
+_ROUNDING = 1e-6  # of a sum of shares
 
 
 class Response:
-    """Reads the response's inputs from a table.
-
-    Censoring and truncation both become intervals (lower, upper], with an infinity where an end is absent.
-    An input that no row needs is left out, and the likelihood is built for those that are there.
-    """
+    """The rows of a planned design, which are not observed yet, get a stand-in that only the priors ever meet."""
 
     def __init__(self, scope: Scope, formula: Formula, family: Family, *, is_observed: bool = True) -> None:
-        """The rows of a planned design, which have no response yet, get a stand-in that only the priors ever meet."""
-        self.node, self.family, self.is_observed = formula.response, family, is_observed
-        self.additions = addition_arguments(formula)
-        self._check_additions(formula)
-        self.has_sigma = "se" not in self.additions or scope.option(self.additions["se"], "sigma", bool, False)
-        self.categories: tuple[str, ...] = ()
+        self.scope, self.node, self.family, self.is_observed = scope, formula.response, family, is_observed
+        self.terms = ResponseTerms(scope, formula, family)
+        self.additions, self.has_sigma = self.terms.additions, self.terms.has_sigma
+        self.first_code = 1 if family.has_categories and not family.has_zero_category else 0
+        self.categories = self._categories()
         self.is_measured = False  # as in brms, only then do default priors follow the response
         if is_observed:
             self.training_rows = self.rows(scope)
-            value = scope.value(self.node)
-            self.is_measured = not (family.has_categories or isinstance(value, Factor) or is_boolean(value))
+            if not self.categories:
+                self.is_measured = not (isinstance(value := scope.value(self.node), Factor) or is_boolean(value))
         else:
             stand_in = next(y for y in (1.0, 0.5) if family.support.contains(np.array(y)))
-            self.training_rows = {**self.conditions(scope), "y": np.full(scope.size, stand_in)}
+            shape = (scope.size, len(self.categories)) if family.is_vector else scope.size
+            self.training_rows = {**self.conditions(scope), "y": np.full(shape, stand_in)}
+            if "dec" in self.additions:
+                self.training_rows["dec"] = np.ones(scope.size)
+            if family.takes("bhaz"):
+                self.require_observed()
         self.y = self.training_rows["y"]
-        if family.has_categories:
-            self.categories = self._categories(scope)
 
-    def _check_additions(self, formula: Formula) -> None:
-        family = self.family
-        allowed = {"weights": True, "trials": family.response == "trials", "se": family.takes_se}
-        for name, call in formula.additions.items():
-            if not allowed.get(name, family.log_cdf is not None):
-                raise call.error(f"{name}() is not supported for the family {family}.")
-        if family.response == "trials" and "trials" not in self.additions:
-            raise self.node.error(
-                f'{family} needs the number of trials: {self.node} | trials(n). For 0 and 1, use "bernoulli".'
-            )
-
-    def _categories(self, scope: Scope) -> tuple[str, ...]:
-        def learn() -> list[str]:
-            value = self._read(scope) if self.is_observed else self._declared_categories(scope)
-            count = len(value.levels) if isinstance(value, Factor) else self.y.max()
-            if not 2 <= count <= _MOST_CATEGORIES:
-                raise self.node.error(f"{self.family} needs from 2 to {_MOST_CATEGORIES} categories, not {count:g}.")
-            return list(value.levels) if isinstance(value, Factor) else [str(k + 1) for k in range(int(count))]
-
-        return tuple(scope.remember("categories", self.node, learn))
+    @property
+    def name(self) -> str:
+        return self.node.name if isinstance(self.node, Name) else str(self.node)
 
     def require_observed(self) -> None:
         if not self.is_observed:
             raise self.node.error(f"this needs the response, but no row has a value of {self.node}.")
 
-    def _declared_categories(self, scope: Scope) -> Factor:
-        column = scope.table.get(self.node.name) if isinstance(self.node, Name) else None
-        if column is None or not isinstance(column.dtype, pd.CategoricalDtype):
-            raise self.node.error(f"with no responses, {self.family} needs their categories: use a pandas Categorical.")
-        return Factor(np.empty(0, dtype=int), tuple(map(label_of, column.cat.categories)))
-
-    def labels(self, scope: Scope) -> list[str]:
+    def labels(self) -> list[str]:
         """The levels that the response's codes stand for, in order; none where it is a number."""
-        if self.family.response == "binary":
-            return list(scope.memory.get(f"levels {self.node}", []))
-        return list(self.categories)
+        if self.family.kind == "binary":
+            return list(self.scope.memory.get(f"levels {self.node}", []))
+        return list(self.categories) if self.family.has_categories else []
 
-    def _read(self, scope: Scope) -> np.ndarray | Factor:
-        kind = self.family.response
+    def _categories(self) -> tuple[str, ...]:
+        if self.family.is_vector:
+            names = [node.name if isinstance(node, Name) else str(node) for node in self._columns()]
+        elif self.family.has_categories:
+            names = self.scope.remember("categories", self.node, self._learn_categories)
+        else:
+            return ()
+        least = 3 if self.family.has_zero_category else 2
+        if not least <= len(set(names)) == len(names) <= _MOST_CATEGORIES:
+            raise self.node.error(
+                f"{self.family} needs from {least} to {_MOST_CATEGORIES} categories, not {len(set(names))}."
+            )
+        return tuple(names)
+
+    def _learn_categories(self) -> list[str]:
+        """thres() may ask for more than the rows have. An ordered factor then keeps the levels that nobody chose."""
+        scope, given = self.scope, self.additions.get("thres", {}).get("x")
+        with pointing_at(given or self.node):
+            thresholds = whole_number("thres()", scope.numbers(given).max(), 1, _MOST_CATEGORIES) if given else 0
+        wanted = thresholds and thresholds + 2 - self.first_code
+        value = self._read_raw(scope) if self.is_observed else self._declared_categories(wanted)
+        if not isinstance(value, Factor):
+            self._check_support(scope, value)
+            highest = thresholds + 1 if given else int(min(value.max(), 10 * _MOST_CATEGORIES))
+            return [str(k) for k in range(self.first_code, highest + 1)]
+        levels = value.used_levels() if self.is_observed and scope.extras.drop_unused_levels else list(value.levels)
+        if given and len(levels) != wanted:
+            levels = list(value.levels)
+            if len(levels) != wanted:
+                raise given.error(
+                    f"{thresholds} thresholds make {wanted} categories, but {self.node} has {len(levels)} levels."
+                )
+        return levels
+
+    def _declared_categories(self, wanted: int) -> Factor:
+        column = self.scope.table.get(self.node.name) if isinstance(self.node, Name) else None
+        if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
+            return Factor(np.empty(0, dtype=int), tuple(map(label_of, column.cat.categories)))
+        if wanted:
+            return Factor(np.empty(0, dtype=int), tuple(str(k + self.first_code) for k in range(wanted)))
+        raise self.node.error(f"with no responses, {self.family} needs their categories: use a pandas Categorical.")
+
+    @cached_property
+    def threshold_counts(self) -> dict[str, int]:
+        """By level of thres(gr = ), or under "" for all rows."""
+        arguments, scope = self.additions.get("thres", {}), self.scope
+        if "gr" not in arguments:
+            if "x" in arguments and np.ptp(scope.numbers(arguments["x"])):
+                raise arguments["x"].error("the number of thresholds varies by row. Name the groups with gr = .")
+            return {"": len(self.categories) - 2 + self.first_code}
+
+        def learn() -> list[tuple[str, int]]:
+            groups = scope.on_training_levels(arguments["gr"], scope.factor(arguments["gr"]))
+            counts = scope.numbers(arguments["x"]) if "x" in arguments else self.observed(scope) - 1
+            by_group = pd.Series(counts).groupby(groups.codes)
+            if (by_group.max() < 1).any() or ("x" in arguments and (by_group.nunique() > 1).any()):
+                raise arguments["gr"].error("each group needs one number of thresholds, of at least 1.")
+            return [(groups.levels[code], int(count)) for code, count in by_group.max().items()]
+
+        return dict(scope.remember("thresholds", self.node, learn))
+
+    @cached_property
+    def hazard_basis(self) -> HazardBasis:
+        arguments = self.additions.get("bhaz", {})
+        if "gr" in arguments:
+            raise arguments["gr"].error("a baseline hazard for each group, bhaz(gr = ), is not supported.")
+        size = self.scope.option(arguments, "df", float, 5)
+        return self.scope.basis(
+            Call("bhaz", (self.node,), ("",)), HazardBasis, lambda: HazardBasis.learn(self.observed(self.scope), size)
+        )
+
+    def _columns(self) -> tuple[Node, ...]:
+        if not (isinstance(self.node, Call) and self.node.function == "cbind") or self.node.options():
+            raise self.node.error(f"{self.family} needs a column for each category, as in cbind(a, b, c).")
+        return self.node.arguments
+
+    def _read_raw(self, scope: Scope) -> np.ndarray | Factor:
+        kind = self.family.kind
+        if self.family.is_vector:
+            return np.column_stack([scope.numbers(node) for node in self._columns()])
+        if is_call(self.node, "cbind"):
+            raise self.node.error(
+                f"cbind() is not supported for the family {self.family}. For successes write y | trials(n), "
+                "and for several responses mvbind(a, b)."
+            )
         if kind == "nominal":
-            return scope.on_training_levels(self.node, scope.factor(self.node))
+            return scope.factor(self.node)
         value = scope.value(self.node)
         if not isinstance(value, Factor):
             return scope.numbers(self.node)
@@ -114,116 +155,63 @@ class Response:
                 f"the response holds text or levels ({listing(value.levels, 3)}), but {self.family} needs numbers. "
                 'For levels, use the family "bernoulli", "cumulative" or "categorical".'
             )
-        return scope.on_training_levels(self.node, value)
+        if kind == "ordinal" and not value.ordered:
+            raise self.node.error(
+                f"{self.family} needs the levels' order: use an ordered Categorical, or numbers from 1."
+            )
+        return scope.as_factor(self.node, value)
 
     def observed(self, scope: Scope) -> np.ndarray:
         """The response as numbers: 0 and 1 for two levels, 1, 2, ... for categories."""
-        value, family = self._read(scope), self.family
-        if isinstance(value, Factor):
-            if family.response == "binary" and len(value.levels) != 2:
+        value = self._read_raw(scope)
+        if isinstance(value, Factor) and self.categories:
+            value = scope.on_levels(self.node, value, list(self.categories)).codes + float(self.first_code)
+        elif isinstance(value, Factor):
+            value = scope.on_training_levels(self.node, value)
+            if len(value.levels) != 2:
                 raise self.node.error(f"bernoulli needs two levels, but the response has {listing(value.levels)}.")
-            if family.response == "ordinal" and not value.ordered:
+            value = value.codes.astype(float)
+        self._check_support(
+            scope, value, self.first_code + len(self.categories) - 1 if self.family.has_categories else np.inf
+        )
+        if self.family.kind == "shares":
+            if (uneven := np.abs(value.sum(axis=1) - 1) > _ROUNDING).any():
                 raise self.node.error(
-                    f"{family} needs the levels' order: use an ordered Categorical, or numbers from 1."
+                    f"the shares do not add up to 1 in {scope.rows(uneven)}. Divide them by their sum."
                 )
-            value = value.codes + float(family.has_categories)
-        outside = ~family.support.contains(value) | (value > (len(self.categories) or np.inf))
-        if outside.any() and "cens" in self.additions:  # a limit may be an end of the range, which no value can be
-            outside &= ~(np.isin(value, family.support.ends) & (self._censoring_codes(scope) != 0))
-        if outside.any():
-            found = listing(map(label_of, value[outside][:3]))
-            raise self.node.error(
-                f"{family} takes {family.support.wording}. "
-                f"The response is outside that in {scope.rows(outside)} (such as {found})."
-            )
+            value = value / value.sum(axis=1, keepdims=True)
         return value
+
+    def _check_support(self, scope: Scope, value: np.ndarray, highest: float = np.inf) -> None:
+        support = self.family.support
+        outside = ~support.contains(value) | (value > highest)
+        if outside.any() and "cens" in self.additions:  # a limit may be an end of the range, which no value can be
+            outside &= ~(np.isin(value, support.ends) & (self.terms.censoring_codes(scope) != 0))
+        if outside.any():
+            found, rows = listing(map(label_of, value[outside][:3])), outside.reshape(scope.size, -1).any(axis=1)
+            raise self.node.error(
+                f"{self.family} takes {support.wording}. The response is outside that in {scope.rows(rows)} (such as {found})."
+            )
 
     def conditions(self, scope: Scope) -> dict[str, np.ndarray]:
         """The inputs that shape the distribution of each row, whatever its response."""
-        rows = {}
-        if "trials" in self.additions:
-            rows["trials"] = self._not_negative(scope, "trials", whole=True)
-        if "se" in self.additions:
-            rows["se"] = self._not_negative(scope, "se")
-        bounds = {
-            name: scope.numbers(node, allow_infinite=True) for name, node in self.additions.get("trunc", {}).items()
-        }
-        if bounds:
-            lb, ub = (bounds.get(name, np.full(scope.size, end)) for name, end in (("lb", -np.inf), ("ub", np.inf)))
-            lower, upper = (np.ceil(lb) - 1, np.floor(ub)) if self.family.discrete else (lb, ub)
-            if (empty := lower >= upper).any():
-                raise self.node.error(f"the bounds of trunc() leave no values in {scope.rows(empty)}.")
-            rows |= self._interval("trunc", lower, upper, rows)
+        rows = self.terms.conditions(scope)
+        if node := self.additions.get("thres", {}).get("gr"):
+            counts = self.threshold_counts
+            rows["count"] = np.array(list(counts.values()), float)[
+                scope.on_levels(node, scope.factor(node), list(counts)).codes
+            ]
         return rows
 
     def rows(self, scope: Scope, *, weighted: bool = True) -> dict[str, np.ndarray]:
         """All the inputs of the likelihood."""
-        rows = self.conditions(scope)
-        rows["y"] = y = self.observed(scope)
-        lower, upper = rows.get("trunc_lower", -np.inf), rows.get("trunc_upper", np.inf)
-        if (beyond := y > rows.get("trials", np.inf)).any():
-            raise self.node.error(f"the response exceeds the number of trials in {scope.rows(beyond)}.")
-        beyond = ((y <= lower) if self.family.discrete else (y < lower)) | (y > upper)
-        if beyond.any() and "cens" in self.additions:  # an interval may reach past the bounds, and is cut to them
-            beyond &= self._censoring_codes(scope) == 0
-        if beyond.any():
-            raise self.node.error(f"the response lies outside the bounds of trunc() in {scope.rows(beyond)}.")
-        if not self.has_sigma and (exact := rows["se"] == 0).any():
-            raise self.node.error(f"se() is 0 in {scope.rows(exact)}; that needs se(..., sigma = TRUE).")
-        if "weights" in self.additions and weighted:
-            weights, arguments = self._not_negative(scope, "weights"), self.additions["weights"]
-            if scope.option(arguments, "scale", bool, False):
-                if not weights.any():
-                    raise arguments["x"].error("the weights are all 0, so they cannot be scaled.")
-                weights = weights / scope.remember("mean weight", arguments["x"], lambda: float(weights.mean()))
-            rows["weights"] = weights
-        if "cens" in self.additions:
-            rows |= self._censoring(scope, y, rows)
+        y = self.observed(scope)
+        rows = self.terms.beside(scope, y, weighted=weighted)
+        if "thres" in self.additions:
+            rows |= self.conditions(scope)
+            if (beyond := y > rows.get("count", self.threshold_counts.get("", 0)) + 1).any():
+                raise self.node.error(f"the response is past the last category of thres() in {scope.rows(beyond)}.")
+        if self.family.takes("bhaz"):
+            with pointing_at(self.node):
+                rows["hazards"], rows["exposures"] = self.hazard_basis.matrices(y)
         return rows
-
-    def _not_negative(self, scope: Scope, name: str, *, whole: bool = False) -> np.ndarray:
-        node = self.additions[name]["x"]
-        values = scope.numbers(node)
-        if (bad := (values < 0) | (whole & (values != np.round(values)))).any():
-            kind = "whole numbers" if whole else "numbers"
-            raise node.error(f"{name}() takes {kind} from 0. Not so in {scope.rows(bad)}.")
-        return values
-
-    def _censoring_codes(self, scope: Scope) -> np.ndarray:
-        node = self.additions["cens"]["x"]
-        value = scope.value(node)
-        factor = Factor(np.zeros(scope.size, dtype=int), (value,)) if isinstance(value, str) else scope.factor(node)
-        if unknown := [level for level in factor.used_levels() if level not in _CENSORING]:
-            raise node.error(f"cens() takes left, none, right, interval or -1, 0, 1, 2, not {listing(unknown)}.")
-        return np.array([_CENSORING.get(level, 0) for level in factor.levels])[factor.codes]
-
-    def _censoring(self, scope: Scope, y: np.ndarray, rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        arguments, kind = self.additions["cens"], self._censoring_codes(scope)
-        node, support = arguments["x"], self.family.support
-        lower, upper = np.where(kind > 0, y, -np.inf), np.where(kind < 0, y, np.inf)
-        if (is_interval := kind == 2).any():
-            if "y2" not in arguments:
-                raise node.error("interval censoring needs the upper ends: cens(kind, y2).")
-            intervals = Scope(scope.table[is_interval], scope.memory)  # other rows need no upper end
-            upper[is_interval] = intervals.numbers(arguments["y2"], allow_infinite=True)
-        lower = np.where(kind != 0, np.maximum(lower, rows.get("trunc_lower", -np.inf)), -np.inf)
-        upper = np.where(kind != 0, np.minimum(upper, rows.get("trunc_upper", np.inf)), np.inf)
-        is_below_all = (upper <= support.ends[0]) & ~support.contains(upper)
-        if (empty := (lower >= upper) | is_below_all | (lower >= rows.get("trials", support.ends[1]))).any():
-            raise node.error(f"the censoring leaves no values in {scope.rows(empty)}.")
-        if not kind.any():
-            return {}
-        return {"censored": (kind != 0).astype(float), **self._interval("cens", lower, upper, rows)}
-
-    def _interval(
-        self, name: str, lower: np.ndarray, upper: np.ndarray, rows: dict[str, np.ndarray]
-    ) -> dict[str, np.ndarray]:
-        least, most = self.family.support.ends
-        # A continuous family with zeros has mass at 0, which "censored above 0" leaves out and lb = 0 keeps.
-        has_mass_there = name == "cens" and bool(self.family.support.contains(np.array(least)))
-        is_open_below = lower < least if has_mass_there else lower <= least
-        ends = {
-            f"{name}_lower": np.where(is_open_below, -np.inf, lower),
-            f"{name}_upper": np.where(upper >= rows.get("trials", most), np.inf, upper),
-        }
-        return {key: end for key, end in ends.items() if np.isfinite(end).any()}

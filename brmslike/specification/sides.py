@@ -1,21 +1,22 @@
 """A model's right sides, expanded and sorted by kind of term, and the columns that they need."""
 
 from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import pandas as pd
 
-from brmslike.design.scope import columns_of
+from brmslike.design.frame import columns_of
 from brmslike.design.unsupported import refuse_features
-from brmslike.errors import BrmslikeError, suggestion
+from brmslike.errors import BrmslikeError, listing, suggestion
 from brmslike.families.family import Family
 from brmslike.formula.algebra import Term, expand
 from brmslike.formula.formula import Formula
-from brmslike.formula.syntax import Name, Node, is_call
-from brmslike.specification.response import CONDITIONS, addition_arguments
+from brmslike.formula.syntax import Name, Node, Number, is_call, summands
+from brmslike.specification.response_terms import CONDITIONS, term_arguments
 from brmslike.terms import SPECIAL_KINDS
 from brmslike.terms.population import Layout
-from brmslike.terms.term import SpecialTerm
+from brmslike.terms.special import SpecialTerm
 
 
 class Side(NamedTuple):
@@ -36,11 +37,11 @@ class Side(NamedTuple):
 
 def other_columns(formula: Formula, table: pd.DataFrame) -> list[str]:
     """What `.` stands for."""
-    on_the_left = {name.name for name in formula.left.names()}
+    on_the_left = {name.name for part in formula.responses() for name in part.left.names()}
     return [column for column in table.columns if column not in on_the_left]
 
 
-def read_side(node: Node, dot: Sequence[str], *, centre: bool) -> Side:
+def read_side(node: Node, dot: Sequence[str], *, centre: bool, cmc: bool = True) -> Side:
     refuse_features(node)
     expanded = expand(node, dot)
     for variable in expanded.only_removed:
@@ -52,68 +53,105 @@ def read_side(node: Node, dot: Sequence[str], *, centre: bool) -> Side:
         kind = next((kind for kind in SPECIAL_KINDS if any(map(kind.claims, term))), None)
         (special[kind] if kind else plain).append(term)
     removed = [variable for variable in expanded.only_removed if isinstance(variable, Name)]
-    return Side(node, Layout.of(plain, expanded.intercept, centre=centre), special, removed)
+    return Side(node, Layout.of(plain, expanded.intercept, centre=centre, cmc=cmc), special, removed)
+
+
+MAIN = ""  # among the names of a response's formulas
 
 
 class Sides:
-    """A model's formulas, expanded, before any row is read."""
+    """One response's formulas, expanded, before any row is read. `dot` is what a `.` stands for."""
 
-    def __init__(self, formula: Formula, table: pd.DataFrame, family: Family) -> None:
-        self.formula, self.table = formula, table
-        dpars = {parameter.name for parameter in family.parameters}
-        self.nonlinear = [name for name in formula.parameters if formula.nl and name not in dpars]
-        refuse_features(formula.response)
-        if formula.nl:
-            refuse_features(formula.right)
-            self._check_nonlinear(family, dpars)
-        dot = other_columns(formula, table)
-        self.main = None if formula.nl else read_side(formula.right, dot, centre=True)
-        self.others = {
-            name: read_side(right, dot, centre=name not in self.nonlinear)
-            for name, (_, right) in formula.parameters.items()
+    def __init__(self, formula: Formula, table: pd.DataFrame, family: Family, dot: Sequence[str]) -> None:
+        self.formula, self.table, self.family = formula, table, family
+        nodes = {MAIN: formula.right} | {name: side for name, (_, side) in formula.parameters.items()}
+        is_arithmetic = {MAIN: formula.nl} | {name: name in formula.nonlinear for name in formula.parameters}
+        if "mu" in nodes and not (
+            family.by_category or family.components or formula.nl
+        ):  # brms's other way to write it
+            if formula.right != Number(1):
+                raise formula.parameters["mu"][0].error("mu has the main formula already.")
+            nodes[MAIN], is_arithmetic[MAIN] = nodes.pop("mu"), is_arithmetic.pop("mu")
+        self.expressions = {name: node for name, node in nodes.items() if is_arithmetic[name]}
+        for node in (formula.response, *self.expressions.values()):
+            refuse_features(node)
+        used = {name.name for node in self.expressions.values() for name in node.names()}
+        self.nonlinear = [name for name in nodes if name in used and not self._may_be_dpar(name)]
+        if self.expressions:
+            self._check_expressions([name for name in nodes if name != MAIN])
+        self.linear = {
+            name: read_side(
+                node,
+                dot,
+                centre=formula.center.get(name, name not in self.nonlinear),
+                cmc=name not in formula.without_cmc,
+            )
+            for name, node in nodes.items()
+            if name not in self.expressions
         }
+        self.autocor = self._autocorrelation(dot)
 
-    def _check_nonlinear(self, family: Family, dpars: set[str]) -> None:
+    def _may_be_dpar(self, name: str) -> bool:
+        numbered = [f"{stem}{k + 1}" for stem in ("mu", "theta") for k in range(len(self.family.components))]
+        return name in [*numbered, *(parameter.name for parameter in self.family.parameters)]
+
+    def _check_expressions(self, named: Sequence[str]) -> None:
         formula, table = self.formula, self.table
-        if family.has_categories:
-            raise BrmslikeError(f"non-linear formulas are not supported for the family {family}.")
-        used = {name.name: name for name in columns_of(formula.right, table)}
+        used = {name.name: name for node in self.expressions.values() for name in columns_of(node, table)}
         unknown = [name for name in used if name not in self.nonlinear and name not in table]
-        for name in self.nonlinear:
+        for name in named:
             node = formula.parameters[name][0]
-            if name not in used:
+            if name not in used and not (self._may_be_dpar(name) or name.startswith(self.family.by_category)):
                 offer = suggestion(name, unknown) if unknown else ""
                 raise node.error(f"{name!r} has a formula, but is not in the non-linear expression.{offer}")
-            if name in table:
+            if name in self.nonlinear and name in table:
                 raise node.error(f"{name!r} is both a non-linear parameter and a column of the table. Rename one.")
             if name == "mu":
                 raise node.error("'mu' names the whole expression, so it cannot be a parameter in it. Rename it.")
-        for name in unknown:
-            if name in dpars:
-                raise used[name].error(f"{name!r} is a parameter of the family {family}. Give yours another name.")
-            raise used[name].error(
-                f'{name!r} is neither a column nor a parameter with a formula. If it is a parameter, add "{name} ~ 1".'
-                + suggestion(name, [*self.nonlinear, *table.columns])
+        if unknown and self._may_be_dpar(unknown[0]):
+            raise used[unknown[0]].error(
+                f"{unknown[0]!r} is a parameter of the family {self.family}. Give yours another name."
             )
-        if not self.nonlinear:
+        if unknown:
+            raise used[unknown[0]].error(
+                f"{unknown[0]!r} is neither a column nor a parameter with a formula. "
+                f'If it is a parameter, add "{unknown[0]} ~ 1".{suggestion(unknown[0], [*self.nonlinear, *table.columns])}'
+            )
+        if MAIN in self.expressions and not self.nonlinear:
             raise formula.right.error('a non-linear formula needs parameters with formulas, such as "a + b ~ 1".')
+        needs = {name: [other.name for other in node.names()] for name, node in self.expressions.items()}
+        try:
+            TopologicalSorter({name: set(others) & set(self.nonlinear) for name, others in needs.items()}).prepare()
+        except CycleError as error:
+            raise BrmslikeError(
+                f"non-linear parameters depend on each other in a circle: {listing(error.args[1])}."
+            ) from None
+
+    def _autocorrelation(self, dot: Sequence[str]) -> Side | None:
+        """The terms of autocor=, for the mean beside those of its own formula."""
+        if not (node := self.formula.autocor_side):
+            return None
+        for term in summands(node):
+            if not is_call(term, "ar", "ma", "arma", "cosy", "unstr", "fcor", "sar", "car"):
+                raise term.error("autocor= takes only autocorrelation terms, such as ar(time, id).")
+        return read_side(node, dot, centre=False)
 
     def columns(self, *, is_observed: bool = True) -> list[Name]:
         """The columns that must be complete. With no response, that is only those that a prediction needs."""
-        formula, additions = self.formula, addition_arguments(self.formula)
+        formula, additions = self.formula, term_arguments(self.formula)
         additions.get("cens", {}).pop("y2", None)
         nodes = [formula.response] if is_observed else []
         for name, arguments in additions.items():
-            if is_observed or name in CONDITIONS:
+            if is_observed or name in (*CONDITIONS, "subset", "thres"):
                 nodes += arguments.values()
-        nodes += [node for side in self._linear() for node in side.expressions()]
+        nodes += [node for side in self._sides() for node in side.expressions()]
         names = [name for node in nodes for name in columns_of(node, self.table)]
-        if formula.nl:
-            names += [name for name in columns_of(formula.right, self.table) if name.name not in self.nonlinear]
+        for node in self.expressions.values():
+            names += [name for name in columns_of(node, self.table) if name.name not in self.nonlinear]
         return list(dict.fromkeys(names))
 
     def removed(self) -> list[Name]:
-        return [name for side in self._linear() for name in side.removed]
+        return [name for side in self._sides() for name in side.removed]
 
-    def _linear(self) -> list[Side]:
-        return [side for side in (self.main, *self.others.values()) if side]
+    def _sides(self) -> list[Side]:
+        return [*self.linear.values(), *([self.autocor] if self.autocor else [])]

@@ -1,54 +1,41 @@
-"""One model on one table."""
+"""One model on one table: addressed parameters that feed a list of outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from brmslike.design.columns import missing_in
+from brmslike.design.frame import Memory
 from brmslike.design.names import made_distinct
-from brmslike.design.scope import Memory, Scope, columns_of
-from brmslike.design.table import SAVED_IN_PART, complete_rows, require_column, rows_to_fit
-from brmslike.errors import BrmslikeError
-from brmslike.families import find_family
-from brmslike.families.family import Family
-from brmslike.formula.formula import Formula
-from brmslike.formula.syntax import Name
+from brmslike.design.scope import Scope
+from brmslike.errors import BrmslikeError, suggestion
+from brmslike.formula.formula import Formula, response_name
+from brmslike.formula.syntax import Name, is_call
 from brmslike.priors.assignment import Assignment, Slot, superseded
-from brmslike.priors.density import Density
+from brmslike.priors.numeric import NumericPrior
 from brmslike.priors.prior import Prior
-from brmslike.specification.predictors import Constant, Parameters
-from brmslike.specification.response import CONDITIONS, Response
-from brmslike.specification.sides import Sides
-from brmslike.specification.structure import LikelihoodForm, Structure, block_form, block_inputs, split_block
+from brmslike.specification import residual_correlation, rows
+from brmslike.specification.call import ModelCall
+from brmslike.specification.outcome import Outcome
+from brmslike.specification.references import References
+from brmslike.specification.response_terms import CONDITIONS
+from brmslike.specification.sides import Sides, other_columns
+from brmslike.specification.structure import (
+    LikelihoodForm,
+    OutcomeForm,
+    Part,
+    Structure,
+    block_form,
+    block_inputs,
+    split_block,
+)
 from brmslike.terms import SPECIAL_KINDS
-from brmslike.terms.nonlinear import NonLinear
+from brmslike.terms.joint_priors import apply_joint_priors
 from brmslike.terms.plan import Arrays, Block, Guess, Plan, Section, Variable
-from brmslike.terms.population import Population
 from brmslike.terms.term import ModelTerm
-
-
-@runtime_checkable
-class Template(Protocol):
-    """A formula that is written once the family is known, with priors that follow the data."""
-
-    def formula(self, family: Family, link: str) -> Formula: ...
-
-    def priors(self, family: Family, link: str, scope: Scope) -> list[Prior]: ...
-
-
-@dataclass(frozen=True)
-class ModelCall:
-    """What the user asked for, apart from the table and the sampler."""
-
-    formula: Formula | Template
-    family: str = "gaussian"
-    link: str | None = None
-    priors: tuple[Prior, ...] = ()
-    has_table: bool = True  # if not, priors are sampled beside one stand-in row
 
 
 class Specification:
@@ -60,63 +47,95 @@ class Specification:
     def __init__(
         self, call: ModelCall, table: pd.DataFrame, memory: Memory | None = None, inherited: Sequence[Prior] = ()
     ) -> None:
-        self.table = table
-        self.family, self.link = find_family(call.family, call.link)
-        template = None if isinstance(call.formula, Formula) else call.formula
-        self.formula: Formula = template.formula(self.family, self.link) if template else call.formula  # type: ignore[assignment]
-        sides = Sides(self.formula, table, self.family)
-        on_the_left = columns_of(self.formula.left, table)
-        self.columns = list(dict.fromkeys(name.name for name in (*on_the_left, *sides.columns())))  # all that it reads
-        for name in (*on_the_left, *sides.columns(), *([] if table.attrs.get(SAVED_IN_PART) else sides.removed())):
-            require_column(table, name)
-        responses = columns_of(self.formula.response, table)
-        is_observed = not any(missing_in(table[name.name]).all() for name in responses)
-        needed = sides.columns(is_observed=is_observed)
-        if memory is None:
-            texts = [self.formula.left, self.formula.right, *(side for _, side in self.formula.parameters.values())]
-            complete = rows_to_fit(table, needed, texts, planned=[] if is_observed else responses)
-        else:
-            complete, _ = complete_rows(table, [name.name for name in needed])
-        self.scope = scope = Scope(table if complete.all() else table[complete], memory, whole=table)
+        self.table, self.formula, families = table, call.written(), call.families()
+        dot = other_columns(self.formula, table)
+        all_sides = [
+            Sides(part, table, family, dot) for part, family in zip(self.formula.responses(), families, strict=True)
+        ]
+        self.columns = rows.columns_read(table, all_sides)
+        complete = rows.rows_to_fit(table, all_sides, call.extras, is_new=memory is None)
+        self.scope = Scope(table if complete.all() else table[complete], memory, table, call.extras)
+        self._refuse_unused_knots()
+        suggested = self._priors_of_template(call)
 
-        suggested = []
-        if template:
-            learn = lambda: [vars(prior) for prior in template.priors(self.family, self.link, scope)]  # noqa: E731
-            suggested = [Prior(**fields) for fields in scope.remember("priors", Name("template"), learn)]
-        self.response = Response(scope, self.formula, self.family, is_observed=is_observed)
-        self.parameters = Parameters(scope, sides, self.response, self.link)
-        predicted = self.parameters.predicted
-        self.populations = {predictor.key: Population(scope, predictor, side.layout) for predictor, side in predicted}
-        self.terms: list[ModelTerm] = list(self.populations.values())
+        self.has_rescor = residual_correlation.is_wanted(self.formula, families)
+        shares_nu = self.has_rescor and families[0].name == "student"
+        shared = {"nu": residual_correlation.SHARED_NU} if shares_nu else {}
+        self.outcomes = [
+            Outcome(
+                sides, self.scope, resp, f"r{i + 1}_" if i else "", shared, is_observed=rows.is_observed(table, sides)
+            )
+            for i, (sides, resp) in enumerate(zip(all_sides, call.response_names(), strict=True))
+        ]
+        self.constants = [constant for outcome in self.outcomes for constant in outcome.parameters.constants]
+        if shares_nu:
+            self.constants.append(residual_correlation.NU)
+        self.populations = {key: found for outcome in self.outcomes for key, found in outcome.populations.items()}
+        self.terms: list[ModelTerm] = [term for outcome in self.outcomes for term in outcome.terms]
         for kind in SPECIAL_KINDS:
-            self.terms += kind.build(scope, [(p, side.special[kind]) for p, side in predicted], self.populations)
-        self.nonlinear = None
-        if self.formula.nl:
-            self.nonlinear = NonLinear(scope, self.formula.right, {p.nlpar: p.key for p, _ in predicted if p.nlpar})
-            self.terms.insert(0, self.nonlinear)
+            claimed = [
+                (predictor, side.special[kind]) for outcome in self.outcomes for predictor, side in outcome.sides
+            ]
+            self.terms += kind.build(self.scope, claimed, self.populations)
 
-        self._constant_slots = {c.parameter.name: _slot_of(c) for c in self.parameters.constants if c.fixed is None}
-        slots = [slot for term in self.terms for slot in term.slots] + list(self._constant_slots.values())
+        slots = [slot for term in self.terms for slot in term.slots]
+        slots += [constant.slot for constant in self.constants if constant.fixed is None]
+        if self.has_rescor:
+            slots.append(residual_correlation.SLOT)
         self.dropped_priors = [one for one in inherited if not any(slot.is_addressed_by(one) for slot in slots)]
         replaced = superseded(slots, inherited, [one for one in call.priors if one not in inherited])
-        kept = tuple(one for one in call.priors if one not in (*self.dropped_priors, *replaced))
-        self.call = replace(call, priors=kept)
-        self.priors = Assignment(slots, kept, suggested)
+        self.call = replace(
+            call, priors=tuple(one for one in call.priors if one not in (*self.dropped_priors, *replaced))
+        )
+        self.priors = Assignment(slots, self.call.priors, suggested)
+
+    def _priors_of_template(self, call: ModelCall) -> list[Prior]:
+        template = call.formula
+        if isinstance(template, Formula):
+            return []
+
+        def learn() -> list[dict[str, Any]]:
+            return [vars(prior) for prior in template.priors(call.families()[0], self.scope)]
+
+        return [Prior(**fields) for fields in self.scope.remember("priors", Name("template"), learn)]
+
+    def _refuse_unused_knots(self) -> None:
+        nodes = (node for part in self.formula.responses() for side in part.sides() for node in side.walk())
+        smoothed = [
+            x.name if isinstance(x, Name) else str(x)
+            for node in nodes
+            if is_call(node, "s", "t2")
+            for x in node.children
+        ]
+        if unused := [name for name in self.scope.extras.knots if name not in smoothed]:
+            raise BrmslikeError(f"knots= names {unused[0]!r}, which is in no smooth.{suggestion(unused[0], smoothed)}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Specification, (self.call, self.table, self.scope.memory)
+
+    def outcome(self, resp: object) -> Outcome:
+        """By its name, with or without the characters that brms leaves out of it."""
+        names = self.formula.response_names()
+        if not isinstance(resp, str) or response_name(resp) not in names:
+            raise BrmslikeError(f"the model has no response {resp!r}.{suggestion(resp, names)}")
+        return self.outcomes[names.index(response_name(resp))]
 
     @cached_property
     def plan(self) -> Plan:
         plan = Plan()
         for term in self.terms:
             plan.extend(term.plan(self.priors))
-        for parameter, _, typical, fixed in self.parameters.constants:
-            name = parameter.name
-            prior = self.priors[self._constant_slots[name]] if fixed is None else Density("constant", (fixed,))
-            is_unused = fixed is not None and name not in self.formula.fixed  # disc, or sigma beside se()
-            guess = Guess(typical, abs(typical) / 2 or 1.0)
-            plan.add(Block(name, [prior], guess, scalar=True), [name], Section.HIDDEN if is_unused else Section.FAMILY)
+        for outcome in self.outcomes:
+            outcome.order_components(plan)
+        if self.has_rescor:
+            plan.extend(residual_correlation.plan(self.outcomes, self.priors, plan))
+        apply_joint_priors(
+            plan, [predictor for outcome in self.outcomes for predictor in outcome.parameters.predictors]
+        )
+        for key, name, slot, typical, fixed, is_shown in self.constants:
+            prior = self.priors[slot] if fixed is None else NumericPrior("constant", (fixed,))
+            block = Block(key, [prior], Guess(typical, abs(typical) / 2 or 1.0), scalar=True)
+            plan.add(block, [name], Section.FAMILY if is_shown else Section.HIDDEN)
         return plan
 
     @cached_property
@@ -125,10 +144,12 @@ class Specification:
 
         def rank(variable: Variable) -> tuple[bool, ...]:
             section = variable.section
+            is_last = section == Section.RESIDUAL
             return (
                 not variable.leads,
                 section != Section.COEFFICIENTS,
                 section == Section.HIDDEN,
+                is_last,
                 section == Section.FAMILY,
             )
 
@@ -137,13 +158,19 @@ class Specification:
         return [replace(variable, names=[next(names) for _ in variable.names]) for variable in variables]
 
     @cached_property
-    def parts(self) -> dict[str, Any]:
-        return {block.key: split_block(block) for block in self.plan.blocks}
+    def references(self) -> References:
+        return References(self.plan)
+
+    @cached_property
+    def parts(self) -> dict[str, list[Part]]:
+        return {block.key: split_block(block, self.references) for block in self.plan.blocks}
 
     @cached_property
     def inputs(self) -> dict[str, np.ndarray]:
         """Every number of the model: the table's and the priors'."""
-        inputs = self.plan.inputs | self.response.training_rows
+        inputs = dict(self.plan.inputs)
+        for outcome in self.outcomes:
+            inputs |= {outcome.prefix + name: values for name, values in outcome.response.training_rows.items()}
         for term in self.terms:
             inputs |= term.training_rows
         for block in self.plan.blocks:
@@ -151,21 +178,34 @@ class Specification:
         return inputs
 
     @cached_property
-    def likelihood(self) -> LikelihoodForm:
-        constants = [(c.parameter.name, c.parameter.name) for c in self.parameters.constants]
-        if self.family.response == "ordinal":
-            constants.append(("thresholds", self.populations["mu"].intercept_key))
-        return LikelihoodForm(self.family.name, tuple(self.parameters.links.items()), tuple(constants))
+    def forms(self) -> dict[str, OutcomeForm]:
+        """By resp."""
+        return {outcome.resp: self._form(outcome) for outcome in self.outcomes}
+
+    def _form(self, outcome: Outcome) -> OutcomeForm:
+        supplies = [
+            *outcome.parameters.supplies.values(),
+            *(one for one in self.plan.supplies if one.resp == outcome.resp),
+        ]
+        return OutcomeForm(
+            outcome.prefix,
+            LikelihoodForm(outcome.family, tuple(outcome.parameters.links.items())),
+            tuple(dict.fromkeys(supply._replace(resp="") for supply in supplies)),
+            tuple(outcome.response.training_rows),
+            tuple(population.form for population in outcome.populations.values()),
+            tuple((key, expression.program) for key, expression in outcome.expressions.items()),
+            self.plan.dependences.get(outcome.resp),
+        )
 
     @cached_property
     def structure(self) -> Structure:
         return Structure(
-            self.likelihood,
-            tuple(population.form for population in self.populations.values()),
-            self.nonlinear.program if self.nonlinear else (),
+            tuple(self.forms.values()),
+            f"{residual_correlation.KEY}_cholesky" if self.has_rescor else "",
             tuple(block_form(block, self.parts[block.key]) for block in self.plan.blocks),
             tuple(self.plan.definitions.items()),
-            tuple(self.plan.effects),
+            tuple(self.plan.contributions),
+            tuple(self.plan.densities),
             tuple((key, value.ndim, value.dtype.name) for key, value in sorted(self.inputs.items())),
         )
 
@@ -173,8 +213,8 @@ class Specification:
         return (
             self.structure == other.structure
             and [list(v.names) for v in self.variables] == [list(v.names) for v in other.variables]
-            and self.response.labels(self.scope) == other.response.labels(other.scope)
-            and all(np.array_equal(self.inputs[key], value) for key, value in other.inputs.items())
+            and [one.response.labels() for one in self.outcomes] == [one.response.labels() for one in other.outcomes]
+            and all(np.array_equal(self.inputs[key], value, equal_nan=True) for key, value in other.inputs.items())
             and all(np.array_equal(self.populations[key].means, new.means) for key, new in other.populations.items())
         )
 
@@ -185,25 +225,9 @@ class Specification:
         """The draws of every variable, given those of the graph's."""
         return {v.key: v.derive(draws) if v.derive else draws[v.key] for v in self.variables}
 
-    def uses(self) -> Sequence[dict[str, str]]:
-        """For each term, the columns that a prediction needs, with their roles."""
-        additions = self.response.additions
+    def uses(self, outcome: Outcome) -> Sequence[dict[str, str]]:
+        """For each term, the columns that a prediction of this outcome needs, with their roles."""
+        additions = outcome.response.additions
         nodes = [node for name in CONDITIONS for node in additions.get(name, {}).values()]
-        return [*(use for term in self.terms for use in term.uses()), self.terms[0].roles(nodes, "addition")]
-
-
-def _slot_of(constant: Constant) -> Slot:
-    lb, ub = constant.parameter.bounds
-    return Slot(
-        constant.parameter.name, default=constant.default_prior, lb=lb, ub=ub, default_lb=constant.parameter.default_lb
-    )
-
-
-def as_formula(formula: object) -> Formula | Template:
-    if isinstance(formula, str):
-        return Formula(formula)
-    if not isinstance(formula, Formula | Template):
-        raise BrmslikeError(
-            f'the formula must be text, such as "y ~ x", or come from bf(), not a {type(formula).__name__}.'
-        )
-    return formula
+        by_term = [use for term in self.terms if term.serves(outcome.resp) for use in term.uses(outcome.resp)]
+        return [*by_term, outcome.terms[0].roles(nodes, "addition")]

@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brmslike.design.names import made_distinct
 from brmslike.errors import BrmslikeError
-from brmslike.priors.density import Density
+from brmslike.families.family import Family
 from brmslike.priors.distributions import DISTRIBUTIONS
-from brmslike.terms.nonlinear import Program
-from brmslike.terms.plan import Block, Step
+from brmslike.priors.numeric import NumericPrior
+from brmslike.specification.references import References
+from brmslike.terms.dependence import Dependence
+from brmslike.terms.plan import Block, Step, Supply
 from brmslike.terms.population import LinearForm
+from brmslike.terms.program import Program
 
 
 class PartForm(NamedTuple):
@@ -20,6 +24,8 @@ class PartForm(NamedTuple):
     key: str
     distribution: str
     bounds: str  # "", "positive", "lower", "upper" or "both"
+    programs: tuple[tuple[int, Program], ...] = ()  # for the arguments that are other parameters
+    is_cut: bool = False  # such a prior has bounds inside its support, and so a mass that varies
 
 
 class BlockForm(NamedTuple):
@@ -31,29 +37,38 @@ class BlockForm(NamedTuple):
 
 
 class LikelihoodForm(NamedTuple):
-    family: str
+    family: Family
     links: tuple[tuple[str, str], ...]  # of the parameters that vary by row
-    constants: tuple[tuple[str, str], ...]  # the family's name for each other parameter, and its block
+
+
+class OutcomeForm(NamedTuple):
+    prefix: str
+    likelihood: LikelihoodForm
+    supplies: tuple[Supply, ...]  # what the likelihood takes from the graph
+    rows: tuple[str, ...]  # and from the inputs, whose keys are these after the prefix
+    predictors: tuple[LinearForm, ...]
+    programs: tuple[tuple[str, Program], ...]  # of the parameters that are expressions, by key
+    dependence: Dependence | None
 
 
 @dataclass(frozen=True)
 class Structure:
-    likelihood: LikelihoodForm
-    predictors: tuple[LinearForm, ...]
-    program: Program  # empty unless the formula is non-linear
+    outcomes: tuple[OutcomeForm, ...]
+    rescor: str  # the key of the residual correlations' Cholesky factor, if there are any
     blocks: tuple[BlockForm, ...]
     definitions: tuple[tuple[str, Step], ...]
-    effects: tuple[tuple[str, Step], ...]
+    contributions: tuple[tuple[str, Step], ...]
+    densities: tuple[Step, ...]
     inputs: tuple[tuple[str, int, str], ...]  # key, number of axes, dtype
 
 
 class Part(NamedTuple):
     form: PartForm
     positions: np.ndarray  # in the block
-    priors: list[Density]
+    priors: list[NumericPrior]
 
 
-def _bounds_kind(density: Density) -> str:
+def _bounds_kind(density: NumericPrior) -> str:
     if density.name == "constant":
         return ""
     if math.isfinite(density.ub):
@@ -61,23 +76,23 @@ def _bounds_kind(density: Density) -> str:
     return "positive" if density.lb == 0 else "lower" if math.isfinite(density.lb) else ""
 
 
-def split_block(block: Block) -> list[Part]:
+def split_block(block: Block, references: References) -> list[Part]:
     if block.latent_shape:
         return [Part(PartForm(f"{block.key}_normal", "normal", ""), np.arange(len(block.priors)), list(block.priors))]
-    positions: dict[tuple[str, str], list[int]] = {}
-    for position, density in enumerate(block.priors):
-        if density.name == "horseshoe":
-            raise BrmslikeError("horseshoe() is supported for plain coefficients only.")
-        positions.setdefault((density.name, _bounds_kind(density)), []).append(position)
-    if block.ordered and any(bounds for _, bounds in positions):
-        raise BrmslikeError("bounds, and priors that imply them, are not supported on ordered thresholds.")
-    return [
-        Part(
-            PartForm("_".join(filter(None, [block.key, *kind])), *kind),
-            np.array(found),
-            [block.priors[i] for i in found],
+    positions: dict[PartForm, list[int]] = {}
+    for position, prior in enumerate(block.priors):
+        programs = tuple((i, references.program(node)) for i, node in prior.references)
+        is_cut = bool(programs) and (prior.lb, prior.ub) != DISTRIBUTIONS[prior.name].support(*prior.arguments)
+        positions.setdefault(PartForm("", prior.name, _bounds_kind(prior), programs, is_cut), []).append(position)
+    if block.ordered and any(form.bounds or form.distribution == "constant" for form in positions):
+        raise BrmslikeError(
+            "bounds, priors that imply them and constants are not supported on ordered thresholds or intercepts."
         )
-        for kind, found in sorted(positions.items())
+    forms = sorted(positions, key=repr)
+    keys = made_distinct("_".join(filter(None, [block.key, form.distribution, form.bounds])) for form in forms)
+    return [
+        Part(form._replace(key=key), np.array(positions[form]), [block.priors[i] for i in positions[form]])
+        for key, form in zip(keys, forms, strict=True)
     ]
 
 

@@ -18,20 +18,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from brmslike.design.frame import copied
 from brmslike.design.table import SAVED_IN_PART, no_such_column
 from brmslike.errors import BrmslikeError
-from brmslike.formula.formula import Formula
-from brmslike.growth import VonBertalanffy
-from brmslike.priors.prior import Prior
 from brmslike.results.draws import as_matrix, names_of
 from brmslike.sampling.sample import Samples
 from brmslike.sampling.settings import Settings
-from brmslike.specification.specification import ModelCall, Specification
+from brmslike.specification.specification import Specification
 from brmslike.storage.arrow import from_arrow_file, to_arrow_file
+from brmslike.storage.calls import call_as_plain, call_from_plain
 from brmslike.storage.migrations import migrated
 
 FORMAT, VERSION = "brmslike fit", 2
-_FORMULAS: dict[str, Any] = {"bf": Formula, "von_bertalanffy": VonBertalanffy}
 
 
 type FilePath = str | os.PathLike[str]
@@ -67,7 +65,6 @@ def write(path: FilePath, saved: Saved, keep: str | Iterable[str] = ()) -> None:
     """The file appears whole or not at all."""
     spec, settings, samples = saved
     table = _saved_columns(spec, keep)
-    call = spec.call
     arrays: dict[str, np.ndarray] = {}
 
     def by_reference(array: np.ndarray | np.generic) -> Any:
@@ -76,11 +73,10 @@ def write(path: FilePath, saved: Saved, keep: str | Iterable[str] = ()) -> None:
         arrays[name := f"arrays/{len(arrays)}.npy"] = array
         return {"array file": name}
 
-    kind = next(name for name, kind in _FORMULAS.items() if isinstance(call.formula, kind))
     manifest = {
         "format": FORMAT,
         "version": VERSION,
-        "model": {**asdict(call), "formula kind": kind},
+        "model": call_as_plain(spec.call),
         "settings": asdict(settings),
         "columns": list(table.columns),
         "all columns": not table.attrs.get(SAVED_IN_PART),
@@ -90,6 +86,8 @@ def write(path: FilePath, saved: Saved, keep: str | Iterable[str] = ()) -> None:
         "draws": as_matrix(spec.variables, samples.draws),
         "prior draws": as_matrix(spec.variables, samples.prior) if samples.prior else None,
         "statistics": samples.statistics,
+        "unconstrained": samples.unconstrained,
+        "tables": samples.tables,
     }
     target = as_path(path).resolve()
     partial = target.parent.joinpath(f".{uuid.uuid4().hex}.partial")
@@ -111,7 +109,7 @@ def write(path: FilePath, saved: Saved, keep: str | Iterable[str] = ()) -> None:
             partial.unlink()
 
 
-def read(path: FilePath, table: pd.DataFrame | None = None) -> Saved:
+def read(path: FilePath, table: pd.DataFrame | None = None, family: Any = None) -> Saved:
     """`table` is the user's own, to take the place of the saved columns."""
     name = repr(os.fspath(as_path(path)))
     try:
@@ -129,7 +127,7 @@ def read(path: FilePath, table: pd.DataFrame | None = None) -> Saved:
 
             manifest = json.loads(text, object_hook=resolve)
             columns = from_arrow_file(archive.read("table.arrow")).set_axis(manifest["columns"], axis="columns")
-            saved = _restore(migrated(manifest, columns), columns)
+            saved = _restore(migrated(manifest, columns), columns, family)
     except BrmslikeError:
         raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
@@ -140,19 +138,14 @@ def read(path: FilePath, table: pd.DataFrame | None = None) -> Saved:
 
 
 def _on_own_table(saved: Specification, table: pd.DataFrame) -> Specification:
-    spec = Specification(saved.call, table, dict(saved.scope.memory))
+    spec = Specification(saved.call, table, copied(saved.scope.memory))
     if not spec.has_same_posterior(saved):
         raise BrmslikeError("data= is not the table that this model was fitted to. To fit it, use update(data=).")
     return spec
 
 
-def _restore(manifest: dict[str, Any], table: pd.DataFrame) -> Saved:
-    model = manifest["model"]
-    fields = {key: tuple(value) if isinstance(value, list) else value for key, value in model["formula"].items()}
-    priors = tuple(Prior(**prior) for prior in model["priors"])
-    call = ModelCall(
-        _FORMULAS[model["formula kind"]](**fields), model["family"], model["link"], priors, model["has_table"]
-    )
+def _restore(manifest: dict[str, Any], table: pd.DataFrame, family: Any) -> Saved:
+    call = call_from_plain(manifest["model"], family)
     if not manifest["all columns"]:
         table.attrs[SAVED_IN_PART] = True
     spec = Specification(call, table, manifest["memory"])
@@ -170,5 +163,7 @@ def _restore(manifest: dict[str, Any], table: pd.DataFrame) -> Saved:
         by_variable(manifest["draws"]),
         manifest["statistics"],
         by_variable(manifest["prior draws"]),
+        manifest["unconstrained"],
+        manifest["tables"],
     )
     return Saved(spec, Settings(**manifest["settings"]), samples)

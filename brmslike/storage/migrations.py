@@ -33,4 +33,4 @@ def _from_version_1(manifest: Manifest, table: pd.DataFrame) -> Manifest:
     for prior in manifest["model"]["priors"]:
         if prior["class_"] == "nu" and prior["lb"] is not None:  # nu was kept above 1 whatever its bound
             prior["lb"] = max(prior["lb"], 1.0)
-    return manifest | {"version": 2, "memory": memory, "all columns": True}
+    return manifest | {"version": 2, "memory": memory, "all columns": True, "unconstrained": {}, "tables": 1}

@@ -11,10 +11,10 @@ units (Gorinova, Moore and Hoffman 2020). Weights, origins and units are inputs:
 import numpy as np
 
 from brmslike.lazy import Tensor
-from brmslike.priors.density import Density
+from brmslike.priors.numeric import NumericPrior
 from brmslike.terms.plan import Arrays, Block, Graph, Loop, Plan
 
-_STANDARD_NORMAL = Density("normal", (0.0, 1.0))
+_STANDARD_NORMAL = NumericPrior("normal", (0.0, 1.0))
 _PILOT_PARTS = ("effects", "scale", "mean")
 _LOW_SHARE = 0.1  # funnels open where the scale is small, so a low quantile of it decides
 
@@ -79,10 +79,13 @@ def _effects(
             squeeze[k, j] = np.exp(-log_stretch)
             z[k, j] = (free[i] - w * (mean[i] + implied - origin[k, j]) / unit[k, j]) * squeeze[k, j]
             effects[k, j] = implied + scale[k, j] * z[k, j]
-            log_density[0] -= z[k, j] * z[k, j] / 2 + log_stretch
+            log_density[0] -= z[k, j] * z[k, j] / 2 + log_stretch + 0.9189385332046728  # log(2 pi) / 2
     return effects, log_density, z, scale, squeeze
 
 
+# The chain rule, from the last coefficient to the first: `by_x` is the derivative of the log posterior by x. An effect
+# reaches it directly and through z, and z reaches it through its own density and, by way of `implied`, through the
+# coefficients after it, whose share is collected in `by_later`.
 def _effects_gradient(
     draws: tuple[int, ...],
     free: Array, sds: Array, mean: Array, cholesky: Array, sd_of: Array, weight: Array, origin: Array, unit: Array,

@@ -16,7 +16,8 @@ from brmslike.priors.assignment import Assignment
 from brmslike.terms.centring import add_latent, gaussian_effects
 from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
-from brmslike.terms.term import Claimed, Predictor, SpecialTerm, covariate_label, covariates, lone_calls
+from brmslike.terms.predictor import Predictor
+from brmslike.terms.special import Claimed, SpecialTerm, covariate_label, covariates, lone_calls
 
 
 class GaussianProcess(SpecialTerm):
@@ -26,9 +27,10 @@ class GaussianProcess(SpecialTerm):
 
     @classmethod
     def build(cls, scope: Scope, claimed: Claimed, populations: Mapping[str, Population]) -> list[Self]:
-        return [cls(scope, *found) for found in lone_calls(claimed, "gp")]
+        return [cls(*found) for found in lone_calls(claimed, "gp")]
 
-    def __init__(self, scope: Scope, predictor: Predictor, key: str, call: Call) -> None:
+    def __init__(self, predictor: Predictor, key: str, call: Call) -> None:
+        scope = predictor.scope
         self.scope, self.predictor, self.key, self.call = scope, predictor, key, call
         options = call.options("k", "c", "scale")
         if "k" not in options:
@@ -52,7 +54,7 @@ class GaussianProcess(SpecialTerm):
     def rows(self, scope: Scope) -> dict[str, np.ndarray]:
         return {f"{self.key}_X": self.basis.matrix(covariates(scope, self.call))}
 
-    def uses(self) -> Iterator[dict[str, str]]:
+    def uses(self, resp: str) -> Iterator[dict[str, str]]:
         yield self.roles([self.call])
 
     def plan(self, priors: Assignment) -> Plan:
@@ -69,7 +71,7 @@ class GaussianProcess(SpecialTerm):
         plan.inputs[f"{key}_squared_frequencies"] = (self.basis.frequencies**2).sum(axis=1)
         plan.definitions[f"{key}_r"] = Step(_weights, (key, dimensions))
         plan.variables.append(Variable(f"{key}_r", [f"rgp_{name}[{i + 1}]" for i in range(count)], shape=(1, count)))
-        plan.effects.append((predictor.key, Step(linear_effect, (f"{key}_X", f"{key}_r"))))
+        plan.contributions.append((predictor.key, Step(linear_effect, (f"{key}_X", f"{key}_r"))))
         return plan
 
 

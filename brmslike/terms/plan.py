@@ -9,7 +9,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from brmslike.lazy import Tensor, pt
-from brmslike.priors.density import Density
+from brmslike.priors.assignment import Slot
+from brmslike.priors.numeric import NumericPrior
+from brmslike.terms.dependence import Dependence
 
 type Arrays = Mapping[str, np.ndarray]
 
@@ -27,13 +29,14 @@ class Loop(NamedTuple):
     output_axes: tuple[int, ...]
     free_inputs: int = 1
     used_outputs: int = 1
+    by_column: tuple[int, ...] = ()  # the positions of input matrices that it goes through a column at a time
 
 
 class Graph(Protocol):
     """The model under construction, as a step sees it."""
 
     def __getitem__(self, key: str) -> Tensor:
-        """A block of parameters, or a definition."""
+        """A block of parameters, a definition, or the sum of the contributions to a key that is no predictor."""
 
     def data(self, key: str) -> Tensor:
         """An input, with free shape."""
@@ -43,7 +46,8 @@ class Graph(Protocol):
 
     def loop(self, loop: Loop, *inputs: Tensor) -> list[Tensor]: ...
 
-    def add_density(self, key: str, log_density: Tensor) -> None: ...
+    def add_density(self, key: str, log_density: Tensor) -> None:
+        """A term of the log prior, with its normalising constant."""
 
 
 class Step(NamedTuple):
@@ -73,7 +77,7 @@ class Block:
     """A vector of independent free parameters, or a single one."""
 
     key: str
-    priors: Sequence[Density]
+    priors: Sequence[NumericPrior]
     guess: Guess | None = None
     scalar: bool = False
     ordered: bool = False
@@ -86,10 +90,12 @@ class Section(Enum):
 
     SMOOTHS = "Smoothing Spline Hyperparameters"
     PROCESSES = "Gaussian Process Hyperparameters"
+    AUTOCORRELATION = "Correlation Structures"
     GROUPS = "Multilevel Hyperparameters"
     COEFFICIENTS = "Regression Coefficients"
     SIMPLEXES = "Monotonic Simplex Parameters"
     FAMILY = "Further Distributional Parameters"
+    RESIDUAL = "Residual Correlations"
     HIDDEN = ""
 
 
@@ -124,14 +130,32 @@ class Variable:
         return (len(self.names),) if self.shape is None else self.shape
 
 
+class Supply(NamedTuple):
+    """A value of the graph that a response's likelihood takes beside its parameters, such as the thresholds.
+
+    One that goes by row has the rows on its first axis. Any other must be a result, or among the plan's `derived`.
+    """
+
+    resp: str
+    name: str  # the likelihood's
+    key: str
+    by_row: bool = False
+
+
 @dataclass
 class Plan:
     blocks: list[Block] = field(default_factory=list)
     definitions: dict[str, Step] = field(default_factory=dict)
-    effects: list[tuple[str, Step]] = field(default_factory=list)  # each is added to the named predictor
+    contributions: list[tuple[str, Step]] = field(default_factory=list)  # each is added to the predictor of that key
+    supplies: list[Supply] = field(default_factory=list)
+    densities: list[Step] = field(default_factory=list)  # further terms of the log prior
+    dependences: dict[str, Dependence] = field(default_factory=dict)  # by resp
+    # Values of the graph that predictions need and that are no results, each from the results' draws.
+    derived: dict[str, Callable[[Arrays], np.ndarray]] = field(default_factory=dict)
     inputs: dict[str, np.ndarray] = field(default_factory=dict)  # those that do not go by row
     variables: list[Variable] = field(default_factory=list)
-    log_priors: list[Callable[[Arrays], np.ndarray]] = field(default_factory=list)  # beyond those of named blocks
+    # Those of results that are no blocks, up to a constant, each with the slot that it was given for.
+    log_priors: list[tuple[Slot, Callable[[Arrays], np.ndarray]]] = field(default_factory=list)
     adapt_delta: float = 0.8  # higher where the posterior's scale changes from place to place
     has_ridge: bool = False  # its parameters are correlated in ways that the design does not foretell
     has_funnel: bool = False  # some of its parameters set the scale of others
@@ -146,7 +170,11 @@ class Plan:
     def extend(self, other: "Plan") -> None:
         self.blocks += other.blocks
         self.definitions |= other.definitions
-        self.effects += other.effects
+        self.contributions += other.contributions
+        self.supplies += other.supplies
+        self.densities += other.densities
+        self.dependences |= other.dependences
+        self.derived |= other.derived
         self.inputs |= other.inputs
         self.variables += other.variables
         self.log_priors += other.log_priors

@@ -1,4 +1,4 @@
-"""Population-level terms: the intercept or thresholds, the design matrix, and offsets. Bambi holds this part."""
+"""Population-level terms: the intercept, the design matrix, and offsets. Bambi holds this part."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,10 +11,10 @@ from brmslike.design.scope import Scope
 from brmslike.formula.algebra import Term
 from brmslike.formula.syntax import Call, Name, is_call
 from brmslike.lazy import Tensor
-from brmslike.priors.assignment import UNIVARIATE, Assignment, Slot
-from brmslike.terms import horseshoe
+from brmslike.priors.assignment import Assignment
 from brmslike.terms.plan import Arrays, Block, Graph, Guess, Plan, Section, Step, Variable, linear_effect
-from brmslike.terms.term import Linear, ModelTerm, Predictor
+from brmslike.terms.predictor import Predictor
+from brmslike.terms.term import Linear, ModelTerm
 
 _REAL_INTERCEPT = (Name("Intercept"),)
 _ROWS_FOR_A_GUESS, _COLUMNS_FOR_A_GUESS = 1000, 300
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     spans_intercept: bool
 
     @classmethod
-    def of(cls, terms: Sequence[Term], stated: bool | None, *, centre: bool) -> "Layout":
+    def of(cls, terms: Sequence[Term], stated: bool | None, *, centre: bool, cmc: bool = True) -> "Layout":
         offsets = [term[0] for term in terms if isinstance(term[0], Call) and _is_offset(term)]
         is_real = _REAL_INTERCEPT in terms
         if is_real and stated is not False:
@@ -48,7 +48,7 @@ class Layout(NamedTuple):
         has_index = any(len(term) == 1 and is_call(term[0], "index") for term in rest)
         is_implied = stated or (stated is None and not has_index)
         intercept = "centred" if is_implied and centre else "column" if is_implied or is_real else ""
-        return cls(rest, offsets, intercept, bool(intercept) or has_index)
+        return cls(rest, offsets, intercept, bool(intercept) or has_index or not cmc)
 
     def code(self, scope: Scope, *, ones: bool) -> tuple[list[Column], np.ndarray]:
         return code_terms(scope.as_model_frame(), self.terms, spans_intercept=self.spans_intercept, ones=ones)
@@ -60,35 +60,28 @@ class Layout(NamedTuple):
 class Population(ModelTerm):
     """As in brms, columns are centred where there is an intercept, and the intercept's prior is on that scale."""
 
-    def __init__(self, scope: Scope, predictor: Predictor, layout: Layout) -> None:
+    def __init__(self, predictor: Predictor, layout: Layout) -> None:
+        scope = predictor.scope
         self.scope, self.predictor, self.layout = scope, predictor, layout
         key = predictor.key
         self.matrix_key, self.offset_key = f"{key}_X", f"{key}_offset"
         self.b_key, self.intercept_key = f"{key}_b", f"{key}_Intercept"
         self.is_centred = layout.intercept == "centred"
+        self.has_intercept = self.is_centred and not predictor.thresholds
 
         self.columns, matrix = layout.code(scope, ones=layout.intercept == "column")
         means = scope.remember("means", Name(key), lambda: matrix.mean(axis=0) * self.is_centred)
         self.means: np.ndarray = means
         self.training_rows = self._rows(scope, matrix)
         self.matrix = matrix
+        # By name, for the predictor's columns that hold mo(), me() or mi(): the key of their values by row in the graph.
+        self.products: dict[str, str] = {}
 
-        accepts = UNIVARIATE | {"horseshoe"}
-        self.b_slots = [
-            predictor.slot("b", coef=c.name, label=c.label, term=c.term, accepts=accepts) for c in self.columns
-        ]
-        self.intercept_slots = self._intercept_slots() if self.is_centred else []
+        self.b_slots = [predictor.slot("b", coef=c.name, label=c.label, term=c.term) for c in self.columns]
+        self.intercept_slots = (
+            [predictor.slot("Intercept", default=predictor.intercept_prior)] if self.has_intercept else []
+        )
         self.slots = [*self.b_slots, *self.intercept_slots]
-
-    def _intercept_slots(self) -> list[Slot]:
-        predictor = self.predictor
-        if not predictor.thresholds:
-            return [predictor.slot("Intercept", default=predictor.intercept_prior)]
-        accepts = UNIVARIATE - {"constant"} if predictor.ordered_thresholds else UNIVARIATE
-        numbers = map(str, range(1, predictor.thresholds + 1))
-        return [
-            predictor.slot("Intercept", coef=k, default=predictor.intercept_prior, accepts=accepts) for k in numbers
-        ]
 
     def rows(self, scope: Scope) -> dict[str, np.ndarray]:
         return self._rows(scope, self.layout.code(scope, ones=self.layout.intercept == "column")[1])
@@ -105,19 +98,19 @@ class Population(ModelTerm):
     def coded(self) -> Sequence[Column]:
         return self.columns
 
-    def uses(self) -> Iterator[dict[str, str]]:
+    def uses(self, resp: str) -> Iterator[dict[str, str]]:
         yield from map(self.roles, self.layout.terms)
         yield self.roles(self.layout.offsets, "addition")
 
     def unpenalised(self) -> Iterator[Linear]:
-        if len(self.intercept_slots) == 1 and not self.predictor.thresholds:
+        if self.has_intercept:
             yield Linear(self.predictor, self.intercept_key, self.intercept_slots, np.ones((self.scope.size, 1)))
         yield Linear(self.predictor, self.b_key, self.b_slots, self.matrix, self.means)
 
     @cached_property
     def form(self) -> LinearForm:
         intercept = None
-        if self.is_centred and not self.predictor.thresholds:
+        if self.has_intercept:
             intercept = Step(_whole, (self.intercept_key,))
         elif self.columns == [INTERCEPT]:
             intercept = Step(_first, (self.b_key,))
@@ -127,47 +120,36 @@ class Population(ModelTerm):
     def plan(self, priors: Assignment) -> Plan:
         plan, predictor = Plan(), self.predictor
         location = predictor.location - float(np.mean(self.offset))
-        if self.is_centred:
+        if self.has_intercept:
             self._plan_intercept(plan, priors, location)
         if self.columns:
             names = [f"b_{predictor.named(column.name)}" for column in self.columns]
             labels = [predictor.named(column.label) for column in self.columns]
             plan.variables.append(Variable(self.b_key, names, Section.COEFFICIENTS, labels))
             densities = [priors[slot] for slot in self.b_slots]
-            if any(density.name == "horseshoe" for density in densities):
-                plan.extend(horseshoe.plan(self.b_key, predictor, self.columns, densities, priors, self.scope.size))
-            else:
-                plan.blocks.append(Block(self.b_key, densities, self._guess(location)))
-                if any(np.isfinite([density.lb, density.ub]).any() for density in densities):
-                    plan.adapt_delta = 0.9
+            plan.blocks.append(Block(self.b_key, densities, self._guess(location)))
+            if any(np.isfinite([density.lb, density.ub]).any() for density in densities):
+                plan.adapt_delta = 0.9
             if not self.form.has_matrix and self.columns != [INTERCEPT]:
-                plan.effects.append((predictor.key, Step(linear_effect, (self.matrix_key, self.b_key))))
+                plan.contributions.append((predictor.key, Step(linear_effect, (self.matrix_key, self.b_key))))
         if self.layout.offsets:
-            plan.effects.append((predictor.key, Step(_offset, (self.offset_key,))))
+            plan.contributions.append((predictor.key, Step(_offset, (self.offset_key,))))
         return plan
 
     def _plan_intercept(self, plan: Plan, priors: Assignment, location: float) -> None:
-        predictor, count = self.predictor, self.predictor.thresholds
-        densities = [priors[slot] for slot in self.intercept_slots]
-        guess = Guess(np.linspace(-2, 2, count + 2)[1:-1], 1 / count) if count else Guess(location, predictor.unit)
-        suffixes = [f"[{k + 1}]" for k in range(count)] or [""]
-        block = Block(self.intercept_key, densities, guess, scalar=not count, ordered=predictor.ordered_thresholds)
-        stem = f"Intercept_{predictor.name}" if predictor.name else "Intercept"
-        plan.add(block, [stem + suffix for suffix in suffixes], Section.HIDDEN)
-        labels = [predictor.named("Intercept" + suffix) for suffix in suffixes]
-        names = [f"b_{label}" for label in labels]
-        key = f"{self.b_key}_Intercept"
-        plan.variables.append(Variable(key, names, Section.COEFFICIENTS, labels, leads=True, derive=self._at_zero))
+        address, prior = self.predictor.address, priors[self.intercept_slots[0]]
+        block = Block(self.intercept_key, [prior], Guess(location, self.predictor.unit), scalar=True)
+        plan.add(block, [address.suffixed("Intercept")], Section.HIDDEN)
 
-    def _at_zero(self, draws: Arrays) -> np.ndarray:
-        """The intercept, or the thresholds, where the columns are 0 rather than at their means."""
-        centred = draws[self.intercept_key].reshape(len(draws[self.intercept_key]), -1)
-        shift = (draws[self.b_key] @ self.means)[:, None] if self.columns else 0.0
-        return centred + shift if self.predictor.thresholds else centred - shift
+        def at_zero(draws: Arrays) -> np.ndarray:
+            return draws[self.intercept_key][:, None] - self.at_means(draws)
 
-    def shift_of_thresholds(self, draws: Arrays) -> np.ndarray | float:
-        """What centring takes out of an ordinal predictor. The reported thresholds are for the predictor with it."""
-        return (draws[self.b_key] @ self.means)[:, None] if self.predictor.thresholds and self.columns else 0.0
+        label, key = address.named("Intercept"), f"{self.b_key}_Intercept"
+        plan.variables.append(Variable(key, [f"b_{label}"], Section.COEFFICIENTS, [label], leads=True, derive=at_zero))
+
+    def at_means(self, draws: Arrays) -> np.ndarray | float:
+        """What centring takes out of the predictor: draws x 1."""
+        return (draws[self.b_key] @ self.means)[:, None] if self.columns else 0.0
 
     def _guess(self, location: float) -> Guess:
         sample = self.matrix[:: max(1, len(self.matrix) // _ROWS_FOR_A_GUESS)]

@@ -17,7 +17,9 @@ from brmslike.priors.assignment import Assignment
 from brmslike.terms.centring import add_latent, gaussian_effects
 from brmslike.terms.plan import Block, Graph, Guess, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
-from brmslike.terms.term import Claimed, Linear, Predictor, SpecialTerm, covariate_label, covariates, lone_calls
+from brmslike.terms.predictor import Predictor
+from brmslike.terms.special import Claimed, SpecialTerm, covariate_label, covariates, lone_calls
+from brmslike.terms.term import Linear
 
 
 class SmoothTerm(SpecialTerm):
@@ -27,9 +29,10 @@ class SmoothTerm(SpecialTerm):
 
     @classmethod
     def build(cls, scope: Scope, claimed: Claimed, populations: Mapping[str, Population]) -> list[Self]:
-        return [cls(scope, *found) for found in lone_calls(claimed, "s")]
+        return [cls(*found) for found in lone_calls(claimed, "s")]
 
-    def __init__(self, scope: Scope, predictor: Predictor, key: str, call: Call) -> None:
+    def __init__(self, predictor: Predictor, key: str, call: Call) -> None:
+        scope = predictor.scope
         self.scope, self.predictor, self.key, self.call = scope, predictor, key, call
         self.options = call.options("bs", "k", "by")
         x, by = covariates(scope.as_model_frame(), call), self._by(scope.as_model_frame())
@@ -65,7 +68,7 @@ class SmoothTerm(SpecialTerm):
         linear, wiggly = (np.hstack([matrix * factor[:, None] for factor in by]) for matrix in matrices)
         return {f"{self.key}_X": linear, f"{self.key}_Z": wiggly}
 
-    def uses(self) -> Iterator[dict[str, str]]:
+    def uses(self, resp: str) -> Iterator[dict[str, str]]:
         yield self.roles([self.call])
 
     def unpenalised(self) -> Iterator[Linear]:
@@ -90,7 +93,7 @@ class SmoothTerm(SpecialTerm):
             Variable(f"{key}_s", [f"s_{stem}[{i + 1}]" for stem in stems for i in range(shape[1])], shape=shape)
         )
         for matrix, coefficients in ((f"{key}_X", f"{key}_b"), (f"{key}_Z", f"{key}_s")):
-            plan.effects.append((self.predictor.key, Step(linear_effect, (matrix, coefficients))))
+            plan.contributions.append((self.predictor.key, Step(linear_effect, (matrix, coefficients))))
         return plan
 
 

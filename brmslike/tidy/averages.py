@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from brmslike.design.arithmetic import is_stepwise
-from brmslike.design.scope import Scope
 from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError, suggestion
 from brmslike.formula.syntax import Name
-from brmslike.results.predictive import Options
+from brmslike.results.posterior import Options
+from brmslike.results.quantity import Batch, Quantity
 from brmslike.tidy.arguments import Names, as_list, check_columns
 from brmslike.tidy.contrasts import compare_levels
 from brmslike.tidy.grid import data_grid, is_continuous, span
@@ -24,7 +24,6 @@ from brmslike.tidy.tables import from_array, group_rows
 
 if TYPE_CHECKING:
     from brmslike.results.fit import Fit
-    from brmslike.results.prediction import Quantity
 
 
 _STEP = 1e-6  # of a predictor's range, for slopes
@@ -53,7 +52,7 @@ def average_predictions(
     newdata : DataFrame, optional
         The rows to average over. By default those that the model was fitted to.
     dpar, nlpar, **options : optional
-        As in ``Fit.posterior_epred``: `ndraws`, `re_formula`, `allow_new_levels`, `sample_new_levels` and `seed`.
+        As in ``Fit.posterior_epred``: `resp`, `ndraws`, `re_formula`, `allow_new_levels`, `sample_new_levels` and `seed`.
 
     Returns
     -------
@@ -61,7 +60,7 @@ def average_predictions(
         Tidy draws: the columns of `at` and `by`, ``.draw`` and ``.epred``, and ``.category`` for ordinal and
         categorical models. For binomial models, ``.unit`` says whether these are successes or probabilities.
     """
-    at = at or {}
+    fit, at = fit.of(options.get("resp")), at or {}
     _check_predictors(fit, list(at))
     rows = _rows(fit, newdata)
     groups = [name for name in as_list(by) if name not in at]
@@ -109,6 +108,7 @@ def average_comparisons(
     DataFrame
         Tidy draws: labels such as ``"b - a"`` in the column `variable`, the columns of `by`, ``.draw``, ``.epred``.
     """
+    fit = fit.of(options.get("resp"))
     _check_predictors(fit, [variable])
     if values is None and is_continuous(fit, variable) and fit.data[variable].nunique() > 2:
         raise BrmslikeError(f"{variable!r} is continuous. Give the values to compare, or use average_slopes.")
@@ -147,19 +147,20 @@ def average_slopes(
     DataFrame
         Tidy draws: the columns of `by`, ``.draw`` and ``.slope``.
     """
+    fit = fit.of(options.get("resp"))
     _check_predictors(fit, [variable])
     if not is_continuous(fit, variable):
         raise BrmslikeError(f"{variable!r} has levels, so it has no slope. Use average_comparisons.")
     rows = _rows(fit, newdata)
     check_columns(rows, [variable, *as_list(by)])
-    spec, options = fit.specification, _with_seed(options)
-    x, fitted = Scope(rows, dict(spec.scope.memory)).numbers(Name(variable)), spec.scope.numbers(Name(variable))
+    options, fitted = _with_seed(options), fit.data[variable].dropna().to_numpy(float)
+    x = fit.outcomes[0].scope.on(rows).numbers(Name(variable))
     points = _points_around(x, fitted.min(), fitted.max(), 4 if _may_jump(fit) else 2)
     expected = [fit.predicting(rows.assign(**{variable: at}), rows, **options).epred(dpar, nlpar) for at in points]
 
-    def slopes() -> Iterator[tuple[slice, NDArray[np.float64]]]:
-        for chunks in zip(*(each.chunks(expected[0].step) for each in expected), strict=True):
-            where, heights = chunks[0][0], [values for _, values in chunks]
+    def slopes() -> Iterator[tuple[Batch, NDArray[np.float64]]]:
+        for where in expected[0].layout.batches:
+            heights = [each.at(where) for each in expected]
             runs = np.diff(points[:, where], axis=0).reshape(len(points) - 1, -1, *[1] * (heights[0].ndim - 2))
             found = [(high - low) / run for (low, high), run in zip(pairwise(heights), runs, strict=True)]
             # Of three neighbouring stretches, at most one holds a jump.
@@ -184,8 +185,7 @@ def _points_around(x: NDArray[np.float64], low: float, high: float, count: int) 
 
 
 def _may_jump(fit: Fit) -> bool:
-    formula = fit.specification.formula
-    sides = [formula.right, *(side for _, side in formula.parameters.values())]
+    sides = [side for outcome in fit.outcomes for side in outcome.formula.sides()]
     return any(is_stepwise(node) for side in sides for node in side.walk())
 
 
@@ -196,7 +196,7 @@ def _with_seed(options: Options) -> Options:
 
 def _unit(fit: Fit, dpar: str | None, nlpar: str | None) -> str:
     """Only where there could be doubt of it."""
-    if fit.family.response != "trials" or nlpar or dpar not in (None, "mu"):
+    if not any(outcome.family.has_trials for outcome in fit.outcomes) or nlpar or dpar not in (None, "mu"):
         return ""
     return "probability" if dpar else "successes in a row's trials"
 
@@ -208,12 +208,12 @@ def _check_predictors(fit: Fit, names: list[str]) -> None:
 
 
 def _rows(fit: Fit, newdata: Any) -> pd.DataFrame:
-    return (fit.data if newdata is None else as_table(newdata)).reset_index(drop=True)
+    return (fit.data if newdata is None else fit.outcomes[0].on(as_table(newdata)).table).reset_index(drop=True)
 
 
 def _average(
     quantity: Quantity,
-    chunks: Iterator[tuple[slice, NDArray[np.float64]]],
+    chunks: Iterator[tuple[Batch, NDArray[np.float64]]],
     rows: pd.DataFrame,
     by: list[str],
     name: str,
@@ -228,5 +228,5 @@ def _average(
         present, position = np.unique(codes[where], return_inverse=True)
         totals[present] += np.tensordot(np.eye(len(present))[position], values, axes=(0, 1))
     means = (totals.T / np.bincount(codes)).T
-    table = from_array(np.moveaxis(means, 0, 1), groups, name, quantity.categories, quantity.prediction.draw_ids + 1)
+    table = from_array(np.moveaxis(means, 0, 1), groups, name, quantity.categories, quantity.layout.draw_ids + 1)
     return table.assign(**{".unit": unit}) if unit else table

@@ -74,7 +74,7 @@ def data_grid(source: Any, /, *vary: str | Mapping[str, Any] | pd.DataFrame, n: 
 
 
 def _table_of(source: Any) -> pd.DataFrame:
-    return source.specification.scope.table if is_fit(source) else source
+    return source._table if is_fit(source) else source
 
 
 def is_continuous(source: Any, name: str) -> bool:
@@ -99,7 +99,7 @@ def span(source: Any, name: str, n: int) -> list[Any]:
 def _typical(source: Any, name: str) -> Any:
     column = _table_of(source)[name]
     if is_fit(source) and name in source.trials_columns and is_continuous(source, name):
-        is_the_number = source.specification.response.additions["trials"]["x"] == Name(name)
+        is_the_number = any(one.response.additions.get("trials", {}).get("x") == Name(name) for one in source.outcomes)
         return 1 if is_the_number and source.predictors[name] == "addition" else np.ceil(column.mean())
     if is_continuous(source, name):
         return column.mean()

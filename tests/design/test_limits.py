@@ -11,7 +11,8 @@ import pytest
 
 from brmslike import BrmslikeError, design_matrix, get_prior, limits, prior
 from brmslike.formula.formula import Formula
-from brmslike.specification.specification import ModelCall, Specification
+from brmslike.specification.call import ModelCall
+from brmslike.specification.specification import Specification
 
 # Python expressions for the right side of a formula; `many` makes numbered pieces and joins them.
 PAST_THE_LIMITS = {

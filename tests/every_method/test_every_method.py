@@ -11,7 +11,7 @@ import pytest
 from scipy import special
 
 import brmslike as bl
-from tests.every_method.models import MODELS, TABLE
+from tests.every_method.models import MODELS
 
 TIGHT = {
     "b": "normal(0, 0.15)",
@@ -21,7 +21,6 @@ TIGHT = {
     **dict.fromkeys(["shape", "phi", "nu"], "gamma(40, 5)"),
     **dict.fromkeys(["zi", "hu"], "beta(8, 20)"),
 }
-NEW = TABLE.iloc[[17, 2, 9, 2]].assign(x=[2.5, 3.1, 4.4, 3.7])
 
 pytestmark = [
     pytest.mark.parametrize("name", MODELS),
@@ -44,15 +43,19 @@ class Columns:
 @cache
 def fitted(name):
     row = MODELS[name]
-    classes = bl.get_prior(row.formula, TABLE, row.family, **row.options).query("coef == '' and group == ''")
+    classes = bl.get_prior(row.formula, row.table, row.family, **row.options).query("coef == '' and group == ''")
     priors = [
         bl.prior(TIGHT[kind], kind, dpar=dpar, nlpar=nlpar)
         for kind, dpar, nlpar in classes[["class", "dpar", "nlpar"]].to_numpy()
         if kind in TIGHT and kind not in [own.class_ for own in row.priors]
     ]
     return bl.fit(
-        row.formula, TABLE, row.family, priors + row.priors, sample_prior="only", iter=400, seed=1, **row.options
+        row.formula, row.table, row.family, priors + row.priors, sample_prior="only", iter=400, seed=1, **row.options
     )
+
+
+def new_rows(name):
+    return MODELS[name].table.iloc[[17, 2, 9, 2]].assign(x=[2.5, 3.1, 4.4, 3.7])
 
 
 def as_posterior(model):
@@ -80,15 +83,16 @@ def as_numbers(expected):
 
 
 def test_predictions_follow_from_the_draws(name):
+    new = new_rows(name)
     model = fitted(name)
-    for given, table in ((None, TABLE), (NEW, NEW)):
+    for given, table in ((None, MODELS[name].table), (new, new)):
         eta, distribution = by_hand(name, table)
         np.testing.assert_allclose(model.posterior_linpred(given), eta, rtol=1e-8, atol=1e-10)
         np.testing.assert_allclose(model.posterior_epred(given), distribution.mean(), rtol=1e-7, atol=1e-10)
         log_lik = distribution.log_likelihood(model.observed(given))
         np.testing.assert_allclose(model.log_lik(given), log_lik, rtol=1e-6, atol=1e-9)
     np.testing.assert_allclose(
-        model.posterior_epred(TABLE.iloc[[9, 2]], ndraws=8), model.posterior_epred()[::100, [9, 2]]
+        model.posterior_epred(MODELS[name].table.iloc[[9, 2]], ndraws=8), model.posterior_epred()[::100, [9, 2]]
     )
 
 
@@ -100,37 +104,39 @@ def test_the_predictive_mean_approaches_the_expected_value(name):
 
 
 def test_tables_hold_the_same_numbers_as_arrays(name):
+    new = new_rows(name)
     model = fitted(name)
-    expected = model.posterior_epred(NEW)
-    np.testing.assert_allclose(model.fitted(NEW).Estimate, expected.mean(axis=0).ravel())
-    np.testing.assert_allclose(bl.point_interval(model.epred_draws(NEW))[".epred"], expected.mean(axis=0).ravel())
+    expected = model.posterior_epred(new)
+    np.testing.assert_allclose(model.fitted(new).Estimate, expected.mean(axis=0).ravel())
+    np.testing.assert_allclose(bl.point_interval(model.epred_draws(new))[".epred"], expected.mean(axis=0).ravel())
     np.testing.assert_allclose(
-        model.linpred_draws(NEW)[".linpred"], model.posterior_linpred(NEW).swapaxes(0, 1).ravel()
+        model.linpred_draws(new)[".linpred"], model.posterior_linpred(new).swapaxes(0, 1).ravel()
     )
-    drawn, labelled = model.posterior_predict(NEW, seed=1), model.predicted_draws(NEW, seed=1)[".prediction"]
+    drawn, labelled = model.posterior_predict(new, seed=1), model.predicted_draws(new, seed=1)[".prediction"]
     if isinstance(labelled.dtype, pd.CategoricalDtype):
-        assert set(labelled) == set(TABLE[model.response_name])
+        assert set(labelled) == set(MODELS[name].table[model.response_name])
         labelled = labelled.cat.codes + (1 if model.categories else 0)
     np.testing.assert_array_equal(labelled, drawn.T.ravel())
     first = (drawn == 1).mean(axis=0) if model.categories else drawn.mean(axis=0)
-    np.testing.assert_allclose(model.predict(NEW, seed=1).iloc[:, 0], first)
+    np.testing.assert_allclose(model.predict(new, seed=1).iloc[:, 0], first)
     if not refused(name, "residuals", model.residuals):
-        is_exact = (NEW.c == 0) | ("cens" not in name)
-        residuals = model.residuals(NEW, method="posterior_epred").Estimate
-        np.testing.assert_allclose(residuals[is_exact], (model.observed(NEW) - expected.mean(axis=0))[is_exact])
+        is_exact = (new.c == 0) | ("cens" not in name)
+        residuals = model.residuals(new, method="posterior_epred").Estimate
+        np.testing.assert_allclose(residuals[is_exact], (model.observed(new) - expected.mean(axis=0))[is_exact])
 
 
 def test_averages_are_those_of_the_rows(name):
+    new = new_rows(name)
     model = fitted(name)
 
     def average(x):
-        return by_hand(name, NEW.assign(x=x))[1].mean().mean(axis=1).T.ravel()
+        return by_hand(name, new.assign(x=x))[1].mean().mean(axis=1).T.ravel()
 
-    np.testing.assert_allclose(bl.average_predictions(model, {"x": 3}, newdata=NEW)[".epred"], average(3), atol=1e-7)
-    change = bl.average_comparisons(model, "x", [3, 4], newdata=NEW)[".epred"]
+    np.testing.assert_allclose(bl.average_predictions(model, {"x": 3}, newdata=new)[".epred"], average(3), atol=1e-7)
+    change = bl.average_comparisons(model, "x", [3, 4], newdata=new)[".epred"]
     np.testing.assert_allclose(change, average(4) - average(3), atol=1e-7)
-    slopes = bl.average_slopes(model, "x", newdata=NEW)[".slope"]
-    np.testing.assert_allclose(slopes, (average(NEW.x + 1e-4) - average(NEW.x - 1e-4)) / 2e-4, rtol=1e-4, atol=1e-5)
+    slopes = bl.average_slopes(model, "x", newdata=new)[".slope"]
+    np.testing.assert_allclose(slopes, (average(new.x + 1e-4) - average(new.x - 1e-4)) / 2e-4, rtol=1e-4, atol=1e-5)
 
 
 def test_criteria_follow_from_the_log_likelihood(name):
@@ -174,10 +180,11 @@ def test_plots_show_the_predictions(name):
 
 
 def test_a_loaded_or_updated_fit_gives_the_same_numbers(name, tmp_path):
+    new = new_rows(name)
     model = fitted(name)
     model.save(tmp_path / "fit")
     for other in (bl.load(tmp_path / "fit"), pickle.loads(pickle.dumps(model)), bl.load(tmp_path / "fit").update()):
         pd.testing.assert_frame_equal(other.draws(), model.draws())
         pd.testing.assert_frame_equal(other.prior_summary(), model.prior_summary())
-        np.testing.assert_allclose(other.log_lik(NEW), model.log_lik(NEW))
+        np.testing.assert_allclose(other.log_lik(new), model.log_lik(new))
         np.testing.assert_allclose(other.posterior_predict(seed=1), model.posterior_predict(seed=1))

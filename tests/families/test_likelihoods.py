@@ -6,7 +6,7 @@ from scipy import integrate, special, stats
 
 from brmslike.families import FAMILIES, find_family
 from brmslike.families.links import LINKS
-from brmslike.model import responses
+from brmslike.model import row_distributions as responses
 from brmslike.specification.structure import LikelihoodForm
 
 SIZE = 20_000
@@ -73,7 +73,7 @@ def setting(name, link=None, **values):
     arrays = {key: np.full((1, 1) if key in ("sigma", "nu") else 1, float(value)) for key, value in values.items()}
     if "mu" in arrays:
         arrays["mu"] = LINKS[link].forward(arrays["mu"])[None]
-    return LikelihoodForm(name, (("mu", link),), ()), arrays
+    return LikelihoodForm(FAMILIES[name], (("mu", link),)), arrays
 
 
 def points(name):
@@ -168,8 +168,8 @@ def test_a_negative_binomial_with_a_huge_shape_is_a_poisson():
     ("link", "cdf"), [("logit", special.expit), ("probit", special.ndtr), ("cloglog", stats.gumbel_l.cdf)]
 )
 def test_ordinal_probabilities(link, cdf):
-    arrays = {"mu": np.array([[0.4]]), "disc": np.array([[1.5]]), "thresholds": np.array([[-1.0, 0.2, 0.9]])}
-    below = cdf(1.5 * (arrays["thresholds"][0] - 0.4))
+    arrays = {"mu": np.array([[0.4]]), "disc": np.array([[1.5]]), "thresholds": np.array([[[-1.0, 0.2, 0.9]]])}
+    below = cdf(1.5 * (arrays["thresholds"][0, 0] - 0.4))
     stopping = np.append(below, 1) * np.cumprod([1, *(1 - below)])
     for name, expected in {"cumulative": np.diff([0, *below, 1]), "sratio": stopping}.items():
         assert responses.expected(setting(name, link)[0], arrays, 4)[0, 0] == pytest.approx(expected)

@@ -9,7 +9,8 @@ from brmslike.design.transforms import TRANSFORMS
 from brmslike.families import FAMILIES
 from brmslike.formula.update import update_formula
 from brmslike.priors.distributions import DISTRIBUTIONS
-from brmslike.specification.specification import ModelCall, Specification
+from brmslike.specification.call import ModelCall
+from brmslike.specification.specification import Specification
 
 _RNG = np.random.default_rng(5)
 TABLE = pd.DataFrame(

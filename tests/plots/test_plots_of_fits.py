@@ -187,10 +187,10 @@ def test_a_multilevel_binomial_model(drawn):
     b = model.draws()
 
     panel = drawn(conditional_effects(model, "x", points=True).axes[0])
-    assert panel.lines[0][0, 1] == pytest.approx(special.expit(b["b_Intercept"] + b["b_x"] * table["x"].min()).mean())
+    assert panel.lines[0][0, 1] == pytest.approx(special.expit(b["b_Intercept"] + b["b_x"] * table["x"].min()).median())
     np.testing.assert_allclose(panel.points[0][:, 1], table["k"] / table["n"])
     by_group = drawn(conditional_effects(model, "g", conditions={"x": 0}, method="linpred").axes[0]).markers[0]
-    assert by_group[0, 1] == pytest.approx((b["b_Intercept"] + b["r_g[a,Intercept]"]).mean())
+    assert by_group[0, 1] == pytest.approx((b["b_Intercept"] + b["r_g[a,Intercept]"]).median())
 
     bars = pp_check(model).axes[0].patches
     assert [bar.get_height() for bar in bars] == np.bincount(table["k"], minlength=len(bars)).tolist()
@@ -206,7 +206,7 @@ def test_an_ordinal_model_shows_each_category(drawn):
     table["y"] = pd.cut(table["x"] + rng.logistic(size=80), [-99, -1, 1, 99], labels=["low", "mid", "high"])
     model = brmslike.fit("y ~ x", table, "cumulative", chains=2, iter=600, seed=1)
 
-    figure = conditional_effects(model)
+    figure = conditional_effects(model, point="mean")
     low, mid, high = (each[:, 1] for each in drawn(figure.axes[0]).lines)
     np.testing.assert_allclose(low + mid + high, 1)
     assert low[0] > low[-1]

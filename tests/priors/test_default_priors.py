@@ -3,8 +3,9 @@ import pytest
 
 from brmslike import bf, get_prior, prior
 from brmslike.design.table import as_table
-from brmslike.priors.density import read_density
-from brmslike.specification.specification import ModelCall, Specification
+from brmslike.priors.numeric import read_prior
+from brmslike.specification.call import ModelCall
+from brmslike.specification.specification import Specification
 from tests.test_against_brms import CASES, table_of
 
 KEY = ["class", "coef", "group", "dpar", "nlpar"]
@@ -26,7 +27,7 @@ def test_prior_table_is_that_of_brms(name):
     }
     found = table.set_index(KEY).prior
     for key, text in expected.items():
-        ours, theirs = read_density(found[key]), read_density(text)
+        ours, theirs = read_prior(found[key]), read_prior(text)
         assert (ours.name, ours.arguments) == (theirs.name, pytest.approx(theirs.arguments, rel=1e-12)), key
     set_here = table[(table.source != "(vectorized)") & (table.prior != "(flat)")]
     assert set(set_here.set_index(KEY).index) <= expected.keys()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from brmslike import BrmslikeError, prior
-from brmslike.priors.density import read_density
+from brmslike.priors.numeric import read_prior
 
 X = 0.7
 STANS_LOG_DENSITIES = {
@@ -25,27 +25,27 @@ STANS_LOG_DENSITIES = {
 
 @pytest.mark.parametrize("text", STANS_LOG_DENSITIES)
 def test_densities_are_stans(text):
-    assert read_density(text).log_density(np.array(X)) == pytest.approx(STANS_LOG_DENSITIES[text])
+    assert read_prior(text).log_density(np.array(X)) == pytest.approx(STANS_LOG_DENSITIES[text])
 
 
 @pytest.mark.parametrize("text", STANS_LOG_DENSITIES)
 @pytest.mark.parametrize("bounds", [(0.01, 0.99), (0.8, 0.9)])
 def test_peak_is_the_highest_density_within_the_bounds(text, bounds):
-    density = read_density(text).bounded(*bounds)
+    density = read_prior(text).bounded(*bounds)
     assert density.log_peak() == pytest.approx(density.log_density(np.linspace(*bounds, 10_001)).max(), abs=1e-6)
 
 
 def test_truncated_quantiles_hold_far_in_a_tail():
-    assert read_density("exponential(1)").bounded(100, np.inf).quantile(np.array(0.5)) == pytest.approx(100 + log(2))
-    assert read_density("normal(0, 1)").bounded(0, np.inf).quantile(np.array(erf(sqrt(0.5)))) == pytest.approx(1)
+    assert read_prior("exponential(1)").bounded(100, np.inf).quantile(np.array(0.5)) == pytest.approx(100 + log(2))
+    assert read_prior("normal(0, 1)").bounded(0, np.inf).quantile(np.array(erf(sqrt(0.5)))) == pytest.approx(1)
 
 
 def test_arguments_may_be_arithmetic():
-    assert read_density("normal(-log(2), pi / 4)").arguments == pytest.approx((-log(2), pi / 4))
+    assert read_prior("normal(-log(2), pi / 4)").arguments == pytest.approx((-log(2), pi / 4))
 
 
 def test_dirichlet_takes_both_of_brmss_spellings():
-    assert read_density("dirichlet(2, 1, 1)").arguments == read_density("dirichlet(c(2, 1, 1))").arguments == (2, 1, 1)
+    assert read_prior("dirichlet(2, 1, 1)").arguments == read_prior("dirichlet(c(2, 1, 1))").arguments == (2, 1, 1)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from scipy import special, stats
 
 from brmslike import BrmslikeError, BrmslikeWarning, Fit, bf, fit, loo_compare, prior
 from brmslike.results.diagnostics import convergence
-from brmslike.results.importance import relative_efficiency, smoothed_weights
 from brmslike.results.sensitivity import log_prior
+from brmslike.sampling.importance import relative_efficiency, smoothed_weights
 from brmslike.sampling.sample import Samples
 
 R = {key: np.array(value) for key, value in json.loads((Path(__file__).parent / "importance.json").read_text()).items()}

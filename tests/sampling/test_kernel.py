@@ -6,22 +6,20 @@ import subprocess
 import sys
 from dataclasses import fields
 
-import bambi
 import numpy as np
 import pytest
 from nutpie.compile_pymc import CompiledPyMCModel, _make_c_logp_func
 from pytensor.link.numba import cache
 
-from brmslike import BrmslikeError, bf, fit, prior
+from brmslike import bf, fit, prior
 from brmslike.model.density import LogDensity
-from brmslike.model.functions import functions_of, inspectable_model
-from brmslike.model.interpreter import Interpreter
+from brmslike.model.functions import functions_of
 from brmslike.priors.prior import as_priors
-from brmslike.sampling.kernel import Target
 from brmslike.sampling.nuts import Nuts
 from brmslike.sampling.settings import Settings
+from brmslike.specification.call import ModelCall, as_formula
 from brmslike.specification.linear import linear_parts
-from brmslike.specification.specification import ModelCall, Specification, as_formula
+from brmslike.specification.specification import Specification
 
 
 def specify(table, formula, family="gaussian", priors=None, link=None):
@@ -36,32 +34,29 @@ MODELS = {
         [prior("normal(0, 1)", coef="x", lb=0), prior("cauchy(0, 1)", coef="z", ub=1), prior("uniform(0, 2)", "sigma")],
     ),
     "three correlated": ("grouped ~ x + (x + z | g)", "gaussian", None),
+    "nested groups": ("grouped ~ x + (x | g/f)", "gaussian", None),
+    "smooths and a process": ("y ~ f + s(x, by = f, k = 4) + gp(z, k = 5)", "gaussian", None),
+    "a guarded expression": (bf("y ~ a / (1 + exp(b) / count)", "a + b ~ 1", nl=True), "gaussian", None),
 }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_kernel_is_the_models_density_and_gradient(lines, name):
+    """Between them the models have every hand-written gradient."""
     spec, rng = specify(lines, *MODELS[name]), np.random.default_rng(0)
     for key in [key for key in spec.inputs if key.endswith(("_weight", "_origin", "_unit"))]:
         spec.inputs[key] = rng.uniform(0.2, 1, spec.inputs[key].shape)
     nuts = Nuts(spec, linear_parts(spec).values(), Settings())
-    target, point = (
-        Target(nuts.kernel, spec.inputs, nuts.space.sizes, nuts.coordinates.change),
-        rng.normal(0, 0.3, nuts.space.size),
-    )
+    target, point = nuts.target(), rng.normal(0, 0.3, nuts.space.size)
     value, gradient = target(point)
 
     steps = 1e-6 * np.eye(len(point))
     assert gradient == pytest.approx(
         [(target(point + h)[0] - target(point - h)[0]) / 2e-6 for h in steps], rel=1e-4, abs=1e-5
     )
-    model = inspectable_model(spec)
-    pymc, free = model.backend.model, nuts.space.split(nuts.coordinates.to_parameters(point[None]))
-    inputs = {key: pymc.rvs_to_values[model.variables.free[key]] for key in free}
-    arrays = {key: x[0] for key, x in free.items()} | {f"data {key}": x for key, x in spec.inputs.items()}
-    inputs |= {f"data {key}": x for key, x in model.variables.shared.items()}
-    assert value == pytest.approx(Interpreter(inputs, [pymc.logp()])(arrays)[0], rel=1e-10)
+    free = nuts.space.split(nuts.coordinates.to_parameters(np.array([point, point])))
+    assert [value, value] == pytest.approx(functions_of(spec.structure).log_posteriors(free, spec.inputs), rel=1e-10)
 
 
 def fingerprint(spec):
@@ -100,17 +95,6 @@ def test_a_shared_kernel_takes_each_fits_own_numbers(lines):
     for bound in (2, 5):
         draws = fit("y ~ x", lines, prior=prior("normal(0, 10)", lb=bound), algorithm="nuts", seed=1).draws()
         assert bound < draws["b_x"].min() < bound + 0.01
-
-
-def test_the_model_is_bambis_and_refuses_to_predict_for_itself(lines):
-    model = fit("y ~ x + z", lines, prior=prior("normal(0, 0.5)"), seed=1).model
-    assert isinstance(model, bambi.Model)
-    np.testing.assert_allclose(
-        model.parameters["mu"].common_terms["I(mu_X)"].data, lines[["x", "z"]] - lines[["x", "z"]].mean()
-    )
-    assert "normal(0, 0.5)" in str(model)
-    with pytest.raises(BrmslikeError, match="posterior_epred"):
-        model.predict(None)
 
 
 def test_the_private_names_in_use_are_as_expected():

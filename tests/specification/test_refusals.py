@@ -7,7 +7,8 @@ import pytest
 from brmslike import BrmslikeError, bf, fit, get_prior
 from brmslike.design.table import as_table
 from brmslike.families import FAMILIES
-from brmslike.specification.specification import ModelCall, Specification
+from brmslike.specification.call import ModelCall
+from brmslike.specification.specification import Specification
 
 REFUSED = [
     ("y ~ coutn", "no column 'coutn'. Did you mean 'count'"),
@@ -133,4 +134,4 @@ def test_responses_of_the_wrong_kind(formula, family, message, lines):
 @pytest.mark.parametrize("values", [["yes", "no", "no"], [True, False, False], pd.Categorical(list("abb"), ["b", "a"])])
 def test_pitfall_second_level_of_a_binary_response_is_the_success(values):
     spec = Specification(ModelCall(bf("y ~ 1"), "bernoulli"), as_table({"y": values}))
-    assert spec.response.y.tolist() == [1, 0, 0]
+    assert spec.outcomes[0].response.y.tolist() == [1, 0, 0]

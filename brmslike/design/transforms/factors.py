@@ -1,32 +1,27 @@
 """Functions that give factors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from brmslike import limits
 from brmslike.design import arithmetic
+from brmslike.design.frame import Frame
 from brmslike.design.values import Factor, Value, as_floats, is_boolean, label_of
 from brmslike.errors import suggestion
 from brmslike.formula.syntax import Call, Node, Text
 
-if TYPE_CHECKING:
-    from brmslike.design.scope import Scope
-
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 
-def _declared(scope: Scope, node: Node) -> Factor:
+def _declared(scope: Frame, node: Node) -> Factor:
     """The user has said that these values are levels, whatever they look like."""
     return replace(scope.factor(node), doubt="")
 
 
-def _factor(scope: Scope, call: Call) -> Value:
+def _factor(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "levels", "labels", "ordered")
     factor = _declared(scope, arguments["x"])
     ordered = scope.option(arguments, "ordered", bool, factor.ordered or call.function.endswith("ordered"))
@@ -41,13 +36,13 @@ def _factor(scope: Scope, call: Call) -> Value:
     return _relabelled(scope, arguments, replace(factor, ordered=ordered))
 
 
-def _is_left_as_it_is(scope: Scope, call: Call, node: Node) -> bool:
+def _is_left_as_it_is(scope: Frame, call: Call, node: Node) -> bool:
     """Unlike factor(), as.factor() and as.ordered() keep the unused levels of what is one already."""
     value = scope.value(node) if call.function.startswith("as.") else None
     return isinstance(value, Factor) and (value.ordered or call.function == "as.factor")
 
 
-def _relabelled(scope: Scope, arguments: dict[str, Node], factor: Factor) -> Factor:
+def _relabelled(scope: Frame, arguments: dict[str, Node], factor: Factor) -> Factor:
     if (labels := scope.option(arguments, "labels", list)) is None:
         return factor
     if len(labels) != len(factor.levels):
@@ -56,7 +51,7 @@ def _relabelled(scope: Scope, arguments: dict[str, Node], factor: Factor) -> Fac
     return replace(factor, levels=levels, computed=False).with_levels(levels)
 
 
-def _with_baseline(scope: Scope, call: Call, factor: Factor, reference: Node, *, by_position: bool) -> Factor:
+def _with_baseline(scope: Frame, call: Call, factor: Factor, reference: Node, *, by_position: bool) -> Factor:
     def learn() -> str:
         wanted, levels = scope.constant(reference), factor.used_levels()
         if by_position and isinstance(wanted, float) and wanted in range(1, len(factor.levels) + 1):
@@ -68,7 +63,7 @@ def _with_baseline(scope: Scope, call: Call, factor: Factor, reference: Node, *,
     return factor.with_levels([scope.remember("baseline", call, learn), *factor.levels])
 
 
-def _relevel(scope: Scope, call: Call) -> Value:
+def _relevel(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "ref", required=2)
     factor = _declared(scope, arguments["x"])
     if factor.ordered:
@@ -76,7 +71,7 @@ def _relevel(scope: Scope, call: Call) -> Value:
     return _with_baseline(scope, call, factor, arguments["ref"], by_position=True)
 
 
-def _indicator(scope: Scope, call: Call) -> Value:
+def _indicator(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "reference")
     factor = replace(_declared(scope, arguments["x"]), coding="treatment")
     if "reference" not in arguments:
@@ -84,7 +79,7 @@ def _indicator(scope: Scope, call: Call) -> Value:
     return _with_baseline(scope, call, factor, arguments["reference"], by_position=False)
 
 
-def _contrast(scope: Scope, call: Call) -> Value:
+def _contrast(scope: Frame, call: Call) -> Value:
     arguments = call.bind("object", "contr", required=2)
     node = arguments["contr"]
     kind = (node.value if isinstance(node, Text) else str(node)).removeprefix("contr.")
@@ -100,7 +95,7 @@ def crossed(factors: list[Factor], separator: str) -> Factor:
     return Factor(codes.ravel(), tuple(separator.join(labels) for labels in parts))
 
 
-def _interaction(scope: Scope, call: Call) -> Value:
+def _interaction(scope: Frame, call: Call) -> Value:
     separator = scope.option(call.options("sep", "drop"), "sep", str, ".")
     if not call.positional():
         raise call.error("interaction() needs factors.")
@@ -112,7 +107,7 @@ def _interaction(scope: Scope, call: Call) -> Value:
     return replace(cells, levels=levels)
 
 
-def _cut(scope: Scope, call: Call) -> Value:
+def _cut(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "breaks", "labels", "include.lowest", "right", "dig.lab", "ordered_result", required=2)
     x = scope.numbers(arguments["x"])
     learnt = scope.learn_from_numbers("breaks", call, arguments["x"], lambda all_x: _breaks(scope, arguments, all_x))
@@ -143,7 +138,7 @@ def _interval_labels(breaks: np.ndarray, least_digits: float, right: bool, close
     return labels
 
 
-def _breaks(scope: Scope, arguments: dict[str, Node], x: np.ndarray) -> list[float]:
+def _breaks(scope: Frame, arguments: dict[str, Node], x: np.ndarray) -> list[float]:
     breaks = np.sort(np.asarray(scope.number_list(arguments, "breaks")))
     if len(breaks) == 1 and 2 <= breaks[0] <= limits.COLUMNS:  # a count of equal intervals, the outer two widened
         breaks = np.linspace(x.min(), x.max(), int(breaks[0]) + 1)
@@ -153,7 +148,7 @@ def _breaks(scope: Scope, arguments: dict[str, Node], x: np.ndarray) -> list[flo
     return breaks.tolist()
 
 
-def _ifelse(scope: Scope, call: Call) -> Value:
+def _ifelse(scope: Frame, call: Call) -> Value:
     test, *branches = arithmetic.function_arguments(call)
     chosen, values = scope.numbers(test) != 0, [scope.value(node) for node in branches]
     if any(isinstance(value, Factor | str) for value in values):
@@ -166,7 +161,7 @@ def _ifelse(scope: Scope, call: Call) -> Value:
     return np.where(chosen, *map(as_floats, branches, values)).astype(bool if all(map(is_boolean, values)) else float)
 
 
-TRANSFORMS: dict[str, Callable[[Scope, Call], Value]] = {
+TRANSFORMS: dict[str, Callable[[Frame, Call], Value]] = {
     **dict.fromkeys(["factor", "as.factor", "ordered", "as.ordered"], _factor),
     "relevel": _relevel,
     "index": lambda scope, call: replace(_declared(scope, call.bind("x")["x"]), coding="index"),

@@ -1,22 +1,18 @@
 """Functions that give numbers. What they learn from the training rows is reused on new ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from brmslike import limits
 from brmslike.design.bases.polynomial import Polynomial
 from brmslike.design.bases.splines import BSpline, NaturalSpline
+from brmslike.design.frame import Frame
 from brmslike.design.size import check_size
 from brmslike.design.values import Factor, Matrix, Value, Vector, as_floats
 from brmslike.formula.syntax import Call, Node, is_call
-
-if TYPE_CHECKING:
-    from brmslike.design.scope import Scope
 
 _STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
     "mean": np.mean,
@@ -29,7 +25,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
 }
 
 
-def _statistic(scope: Scope, call: Call) -> Value:
+def _statistic(scope: Frame, call: Call) -> Value:
     call.options("na.rm")  # incomplete rows are gone already
     if len(call.positional()) != 1:
         raise call.error(f"{call.function}() takes one column. To compare row by row, use pmin() or pmax().")
@@ -37,7 +33,7 @@ def _statistic(scope: Scope, call: Call) -> Value:
     return np.asarray(scope.learn_from_numbers("value", call, x, lambda values: float(function(values))))
 
 
-def _quantile(scope: Scope, call: Call) -> Value:
+def _quantile(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "probs", "na.rm", required=2)
     shares = np.asarray(scope.number_list(arguments, "probs"))
     if not ((shares >= 0) & (shares <= 1)).all():
@@ -46,7 +42,7 @@ def _quantile(scope: Scope, call: Call) -> Value:
     return np.asarray(found[0]) if len(found) == 1 else Vector(tuple(found))
 
 
-def _combine(scope: Scope, call: Call) -> Value:
+def _combine(scope: Frame, call: Call) -> Value:
     call.options()
     items: list[float | str | bool] = []
     for part in map(scope.constant, call.arguments):
@@ -56,7 +52,7 @@ def _combine(scope: Scope, call: Call) -> Value:
     return Vector(tuple(items))
 
 
-def _as_numeric(scope: Scope, call: Call) -> Value:
+def _as_numeric(scope: Frame, call: Call) -> Value:
     node = call.bind("x")["x"]
     value = scope.value(node)
     if isinstance(value, Factor) and not value.doubt:
@@ -68,13 +64,13 @@ def _as_numeric(scope: Scope, call: Call) -> Value:
     return np.asarray(np.trunc(numbers)) if call.function == "as.integer" else numbers
 
 
-def _round(scope: Scope, call: Call) -> Value:
+def _round(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "digits")
     digits = np.clip(scope.option(arguments, "digits", float, 0.0), -300, 300)
     return np.asarray(np.round(scope.operand(arguments["x"]), int(digits)))
 
 
-def _scale(scope: Scope, call: Call) -> Value:
+def _scale(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "center", "scale")
 
     def setting(name: str, learn: Callable[[np.ndarray], float], off: float) -> float:
@@ -92,20 +88,20 @@ def _scale(scope: Scope, call: Call) -> Value:
     return (scope.numbers(arguments["x"]) - centre) / spread
 
 
-def _basis_columns(scope: Scope, call: Call, node: Node, kind: Any, learn: Callable[[np.ndarray], Any]) -> Matrix:
+def _basis_columns(scope: Frame, call: Call, node: Node, kind: Any, learn: Callable[[np.ndarray], Any]) -> Matrix:
     x = scope.numbers(node)
     basis = kind(**scope.learn_from_numbers("basis", call, node, lambda values: asdict(learn(values))))
     check_size(call, len(x), basis.matrix(x[:1]).shape[1])
     return Matrix(basis.matrix(x))
 
 
-def _poly(scope: Scope, call: Call) -> Value:
+def _poly(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "degree", "raw")
     degree, raw = scope.option(arguments, "degree", float, 1), scope.option(arguments, "raw", bool, False)
     return _basis_columns(scope, call, arguments["x"], Polynomial, lambda x: Polynomial.learn(x, degree, raw))
 
 
-def _spline(scope: Scope, call: Call) -> Value:
+def _spline(scope: Frame, call: Call) -> Value:
     kind: Any = BSpline if call.function == "bs" else NaturalSpline
     arguments = call.bind("x", "df", "knots", *(["degree"] if kind is BSpline else []), "intercept", "Boundary.knots")
     options = {
@@ -119,13 +115,13 @@ def _spline(scope: Scope, call: Call) -> Value:
     return _basis_columns(scope, call, arguments["x"], kind, lambda x: kind.learn(x, **options))
 
 
-def _quantile_spline(scope: Scope, call: Call) -> Value:
+def _quantile_spline(scope: Frame, call: Call) -> Value:
     arguments = call.bind("x", "knots", "degree", required=2)
     knots, degree = scope.option(arguments, "knots", float), scope.option(arguments, "degree", float, 3)
     return _basis_columns(scope, call, arguments["x"], BSpline, lambda x: BSpline.on_quantiles(x, knots, degree))
 
 
-TRANSFORMS: dict[str, Callable[[Scope, Call], Value]] = {
+TRANSFORMS: dict[str, Callable[[Frame, Call], Value]] = {
     "I": lambda scope, call: scope.value(call.bind("x")["x"]),
     "c": _combine,
     **dict.fromkeys(_STATISTICS, _statistic),

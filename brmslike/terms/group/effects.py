@@ -12,16 +12,18 @@ from brmslike.errors import listing
 from brmslike.formula.algebra import is_group_term
 from brmslike.formula.syntax import Node
 from brmslike.lazy import Tensor
-from brmslike.priors.assignment import Assignment, Slot
+from brmslike.priors.assignment import Assignment
+from brmslike.terms import correlation
 from brmslike.terms.centring import add_latent, gaussian_effects
-from brmslike.terms.group import correlation
 from brmslike.terms.group.absorption import INTERCEPT, Absorption
 from brmslike.terms.group.grouping import VaryingTerm, level_label, read_group_term
 from brmslike.terms.group.new_levels import draw_new_levels
 from brmslike.terms.group.row_sums import row_sums
 from brmslike.terms.plan import Block, Graph, Grid, Guess, Plan, Section, Step, Variable, linear_effect
 from brmslike.terms.population import Population
-from brmslike.terms.term import Claimed, Predictor, Request, SpecialTerm
+from brmslike.terms.predictor import Predictor
+from brmslike.terms.special import Claimed, SpecialTerm
+from brmslike.terms.term import Request
 
 _FEW_LEVELS = 50  # which leave a standard deviation poorly known
 
@@ -83,7 +85,7 @@ class GroupEffects(SpecialTerm):
         self.members: list[Member] = []
         self.count = 0
         for i, (predictor, term) in enumerate(terms):
-            columns = term.code(scope)[0]
+            columns = term.code(predictor.scope)[0]
             self.members.append(
                 Member(f"{key}_{i}", predictor, term, columns, slice(self.count, self.count + len(columns)))
             )
@@ -98,17 +100,20 @@ class GroupEffects(SpecialTerm):
             predictor.spread_slot("sd", group=self.name, coef=column.name, label=column.label, term=column.term)
             for predictor, column in self.coefficients
         ]
-        self.cor_slot = Slot("cor", group=self.name, default="lkj(1)", accepts=frozenset({"lkj"}))
-        self.slots = [*self.sd_slots, *[self.cor_slot] * self.correlated]
+        self.cor_slot = correlation.slot("cor", group=self.name)
+        self.slots = [*self.sd_slots, self.cor_slot] if self.correlated else self.sd_slots
         self.absorbed: list[tuple[str, np.ndarray]] = []  # a block's key, and its map to coefficients x levels
         self.absorptions: list[Absorption] = []  # one for each member
         self.ancestors: list[GroupEffects] = []
 
     @property
     def index(self) -> np.ndarray:
-        return self.training_rows[f"{self.key}_index"]
+        """Of its first member's rows."""
+        return self.training_rows[f"{self.members[0].key}_index"]
 
     def is_nested_in(self, other: "GroupEffects") -> bool:
+        if len({id(member.predictor.scope) for member in (*self.members, *other.members)}) > 1:
+            return False
         return len(other.levels) < len(self.levels) and bool((self._parents(other)[self.index] == other.index).all())
 
     def _parents(self, other: "GroupEffects") -> np.ndarray:
@@ -124,7 +129,7 @@ class GroupEffects(SpecialTerm):
         for member in self.members:
             population, varying = populations[member.predictor.key], self.training_rows[f"{member.key}_Z"]
             handed = [one.taken for one in parent.absorptions if one.population is population] if parent else []
-            absorption = Absorption(population, varying, self.index, len(self.levels))
+            absorption = Absorption(population, varying, self.training_rows[f"{member.key}_index"], len(self.levels))
             absorption.take(free[member.predictor.key].union(*handed))
             free[member.predictor.key] -= absorption.taken.keys()
             self.absorptions.append(absorption)
@@ -153,14 +158,22 @@ class GroupEffects(SpecialTerm):
     def coded(self) -> Sequence[Column]:
         return [column for _, column in self.coefficients]
 
-    def uses(self) -> Iterator[dict[str, str]]:
+    def serves(self, resp: str) -> bool:
+        return any(member.predictor.resp == resp for member in self.members)
+
+    def uses(self, resp: str) -> Iterator[dict[str, str]]:
         for member in self.members:
-            yield from map(self.roles, member.term.varying.terms)
-        yield self.roles(self.grouping.columns, "group")
+            if member.predictor.resp == resp:
+                yield from (self.roles(term, "", member.predictor.scope) for term in member.term.varying.terms)
+                yield self.roles(self.grouping.columns, "group", member.predictor.scope)
 
     def rows(self, scope: Scope) -> dict[str, np.ndarray]:
-        matrices = {f"{member.key}_Z": member.term.code(scope)[1] for member in self.members}
-        return {f"{self.key}_index": self.grouping.read(scope).with_levels(self.levels).codes, **matrices}
+        """Those of the fit: each member has the rows of its own response."""
+        rows = {}
+        for member in self.members:
+            rows[f"{member.key}_Z"] = member.term.code(member.predictor.scope)[1]
+            rows[f"{member.key}_index"] = self.grouping.read(member.predictor.scope).with_levels(self.levels).codes
+        return rows
 
     def plan(self, priors: Assignment) -> Plan:
         plan, key, group = Plan(adapt_delta=0.9 if len(self.levels) < _FEW_LEVELS else 0.8), self.key, self.name
@@ -172,7 +185,9 @@ class GroupEffects(SpecialTerm):
         sds = Block(f"{key}_sd", [priors[slot] for slot in self.sd_slots], guess)
         plan.add(sds, [f"sd_{group}__{n}" for n in names], Section.GROUPS, [f"sd({x})" for x in labels], group=group)
         if self.correlated:
-            plan.extend(correlation.plan(key, priors[self.cor_slot], group, names, labels))
+            plan.extend(
+                correlation.plan(key, self.cor_slot, priors, f"cor_{group}", names, labels, Section.GROUPS, group)
+            )
 
         add_latent(plan, key, (self.count, len(self.levels)))
         plan.inputs |= {f"{key}_{i}_map": matrix for i, (_, matrix) in enumerate(self.absorbed)}
@@ -186,8 +201,8 @@ class GroupEffects(SpecialTerm):
         for member in self.members:
             rows = (member.rows.start, member.rows.stop) if len(self.members) > 1 else (None, None)
             plan.definitions[member.effects_key] = Step(_share, (f"{key}_all", *rows))
-            plan.effects.append((member.predictor.key, Step(row_sums, (member.key, f"{key}_index"))))
-            stem = f"r_{group}__{member.predictor.name}" if member.predictor.name else f"r_{group}"
+            plan.contributions.append((member.predictor.key, Step(row_sums, (member.key,))))
+            stem = f"r_{group}__{member.predictor.address.name}" if member.predictor.address.name else f"r_{group}"
             effects = [f"{stem}[{level},{column.name}]" for column in member.columns for level in levels]
             grid = Grid(stem, group, [column.name for column in member.columns], self.grouping.labels(self.scope))
             shape = (len(member.columns), len(levels))
@@ -196,14 +211,14 @@ class GroupEffects(SpecialTerm):
 
     def rows_to_predict(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         wanted = None if request.included is None else request.included.get(self.name, frozenset())
-        rows = {}
-        for member in self.members:
+        members, rows = [member for member in self.members if member.predictor.resp == request.resp], {}
+        is_wanted = wanted is None or any(column.name in wanted for member in members for column in member.columns)
+        index = self._index_with_new_levels(scope, request, draws) if is_wanted else np.zeros(scope.size, np.int64)
+        for member in members:
             kept = np.array([wanted is None or column.name in wanted for column in member.columns])
             matrix = member.term.code(scope)[1] if kept.any() else np.zeros((scope.size, len(kept)))
-            rows[f"{member.key}_Z"] = matrix * kept
-        if wanted is not None and not any(column.name in wanted for _, column in self.coefficients):
-            return {**rows, f"{self.key}_index": np.zeros(scope.size, dtype=np.int64)}
-        return {**rows, f"{self.key}_index": self._index_with_new_levels(scope, request, draws)}
+            rows |= {f"{member.key}_Z": matrix * kept, f"{member.key}_index": index}
+        return rows
 
     def _index_with_new_levels(self, scope: Scope, request: Request, draws: dict[str, np.ndarray]) -> np.ndarray:
         groups = self.grouping.read(request.groups or scope, allow_unset=bool(request.new_levels))

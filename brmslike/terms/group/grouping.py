@@ -35,7 +35,13 @@ class Grouping:
         return factors[0] if len(factors) == 1 else crossed(factors, _JOINT)
 
     def levels(self, scope: Scope) -> list[str]:
-        return scope.remember("groups", Name(self.name), lambda: self.read(scope).used_levels())
+        def learn() -> list[str]:
+            """Rows that are not in a response's subset may lack their group."""
+            is_set = ~np.any([missing_in(scope.table[column.name]) for column in self.columns], axis=0)
+            groups = self.read(scope if is_set.all() else Scope(scope.table[is_set], scope.memory, scope.whole))
+            return groups.used_levels() if scope.extras.drop_unused_levels else list(groups.levels)
+
+        return scope.remember("groups", Name(self.name), learn)
 
     def labels(self, scope: Scope) -> list[str]:
         return made_distinct(map(level_label, self.levels(scope)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from brmslike.terms.group import correlation
+from brmslike.terms import correlation
 from brmslike.terms.plan import Arrays
 from brmslike.terms.term import Request
 

@@ -1,0 +1,1 @@
+"""R code with a call of brm(), read and never run."""

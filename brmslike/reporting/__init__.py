@@ -1,0 +1,1 @@
+"""A fit as a paper shows it: tables and equations."""

@@ -1,0 +1,1 @@
+"""The methods of `Fit`, by topic. Each hands its work to the modules of `results`."""

@@ -1,0 +1,74 @@
+"""Something with a value for each draw and row, computed for a batch of rows at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from brmslike import limits
+from brmslike.errors import BrmslikeError
+
+type Batch = slice | np.ndarray  # positions of rows
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The rows and draws of a prediction."""
+
+    table: pd.DataFrame
+    draw_ids: np.ndarray
+    batches: Sequence[Batch]  # rows that depend on each other are in the same one
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, draw_ids: np.ndarray, step: int, together: Sequence[np.ndarray]) -> "Layout":
+        size = len(table)
+        if not together:
+            return cls(table, draw_ids, [slice(start, min(start + step, size)) for start in range(0, size, step)])
+        codes = pd.factorize(together[0])[0]
+        if any((pd.factorize(other)[0] != codes).any() for other in together[1:]):
+            return cls(table, draw_ids, [slice(0, size)])
+        batch = ((np.cumsum(np.bincount(codes)) - 1) // step)[codes]
+        order = np.argsort(batch, kind="stable")
+        return cls(table, draw_ids, np.split(order, np.flatnonzero(np.diff(batch[order])) + 1))
+
+    def size_of(self, batch: Batch) -> int:
+        return batch.stop - batch.start if isinstance(batch, slice) else len(batch)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    layout: Layout
+    compute: Callable[[Batch], np.ndarray]
+    categories: tuple[str, ...] = ()  # a third axis, of categories or of responses
+
+    @property
+    def ndraws(self) -> int:
+        return len(self.layout.draw_ids)
+
+    def _shape(self, rows: int) -> tuple[int, ...]:
+        return (self.ndraws, rows, len(self.categories)) if self.categories else (self.ndraws, rows)
+
+    def at(self, batch: Batch) -> np.ndarray:
+        return np.broadcast_to(self.compute(batch), self._shape(self.layout.size_of(batch)))
+
+    def chunks(self) -> Iterator[tuple[Batch, np.ndarray]]:
+        return ((batch, self.at(batch)) for batch in self.layout.batches)
+
+    def by_row(self, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`reduce` turns draws x rows into something with the rows first. The result is in the table's order."""
+        found = np.concatenate([reduce(values) for _, values in self.chunks()])
+        positions = np.arange(len(found))
+        return found[np.argsort(np.concatenate([positions[batch] for batch in self.layout.batches]))]
+
+    def array(self) -> np.ndarray:
+        shape = self._shape(len(self.layout.table))
+        if np.prod(shape, dtype=float) > limits.STORED_VALUES:
+            raise BrmslikeError(
+                f"{' x '.join(f'{n:,}' for n in shape)} values are past the limit of {limits.STORED_VALUES:,}. "
+                "Use ndraws=, or fitted() and predict(), which summarise as they go."
+            )
+        whole = np.empty(shape)
+        for batch, values in self.chunks():
+            whole[:, batch] = values
+        return whole
