@@ -1,9 +1,9 @@
 """The PyMC variables of a model: inputs, priors, and the steps that terms define."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -11,12 +11,38 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.distributions import transforms
 
+from brmslike.errors import BrmslikeError
 from brmslike.lazy import Tensor
 from brmslike.model.loop_op import LoopOp
 from brmslike.priors.distributions import DISTRIBUTIONS
 from brmslike.specification.structure import BlockForm, PartForm, Structure, argument_names
 from brmslike.terms.plan import Loop
 from brmslike.terms.program import run_program
+
+
+class _ByDensity(NamedTuple):
+    """Stands in for a PyMC distribution's class."""
+
+    name: str
+    logp: Callable[..., Tensor]
+
+    def __call__(self, title: str, *, shape: Any, default_transform: Any, **arguments: Tensor) -> Tensor:
+        options = {"class_name": self.name, "shape": shape, "default_transform": default_transform}
+        return pm.CustomDist(title, *arguments.values(), logp=self.logp, **options)
+
+    def dist(self, **arguments: Tensor) -> Tensor:
+        return pm.CustomDist.dist(*arguments.values(), logp=self.logp, class_name=self.name)
+
+
+def in_pymc(name: str, arguments: dict[str, Tensor]) -> tuple[Any, dict[str, Tensor]]:
+    """The class and its keywords, for one of Stan's distributions and its arguments."""
+    distribution = DISTRIBUTIONS[name]
+    if distribution.log_density:
+        return _ByDensity(name, distribution.log_density), arguments
+    if distribution.keywords:
+        converted = distribution.keywords(*arguments.values())
+        arguments = {key: pt.as_tensor(value, dtype="float64") for key, value in converted.items()}
+    return getattr(pm, distribution.pymc), arguments
 
 
 class ModelGraph:
@@ -88,12 +114,13 @@ class ModelGraph:
         return self.free[part.key]
 
     def _distribution(self, part: PartForm) -> tuple[Any, dict[str, Tensor]]:
-        name = "Flat" if part.distribution == "flat" else DISTRIBUTIONS[part.distribution].pymc
+        if part.distribution == "flat":
+            return pm.Flat, {}
         names = argument_names(part.distribution)
         arguments = {argument: self.data(f"{part.key}_{argument}") for argument in names}
         for position, program in part.programs:
             arguments[names[position]] = run_program(self, program, self._entry)
-        return getattr(pm, name), arguments
+        return in_pymc(part.distribution, arguments)
 
     def _entry(self, place: str) -> Tensor:
         key, position = place.split()
@@ -101,13 +128,18 @@ class ModelGraph:
 
     def _log_mass(self, part: PartForm, distribution: Tensor) -> Tensor:
         """Of each parameter's prior between its bounds."""
-        lower, upper = (pm.logcdf(distribution, self.data(f"{part.key}_{end}"), warn_rvs=False) for end in ("lb", "ub"))
+        try:
+            lower, upper = (pm.logcdf(distribution, self.data(f"{part.key}_{x}"), warn_rvs=False) for x in ("lb", "ub"))
+        except NotImplementedError as error:
+            raise BrmslikeError(
+                f"{part.distribution}() with a parameter among its arguments is not supported on a bounded parameter."
+            ) from error
         if part.bounds == "both":
             return upper + pt.log1mexp(lower - upper)
         return upper if part.bounds == "upper" else pt.log1mexp(lower)
 
     def _truncated(self, part: PartForm, kind: Any, arguments: dict[str, Tensor], shape: tuple[Tensor, ...]) -> Tensor:
-        """Truncation rescales a prior by a constant, which is added elsewhere. Here the sampler is kept within bounds."""
+        """Truncation rescales a prior by a constant, which is added elsewhere. This keeps the sampler in bounds."""
 
         def logp(value: Tensor, lb: Tensor, ub: Tensor, *given: Tensor) -> Tensor:
             return pm.logp(kind.dist(**dict(zip(arguments, given, strict=True))), value, warn_rvs=False)

@@ -11,7 +11,7 @@ from brmslike.priors.distributions import DISTRIBUTIONS
 
 # PyMC's distributions that are another one within bounds: its name, and the arguments that they imply.
 _CUT_AT_ZERO = {"HalfNormal": ("Normal", "mu"), "HalfCauchy": ("Cauchy", "alpha"), "HalfStudentT": ("StudentT", "mu")}
-_BY_PYMC = {distribution.pymc: name for name, distribution in DISTRIBUTIONS.items()}
+_BY_PYMC = {each.pymc: name for name, each in DISTRIBUTIONS.items() if each.pymc and not each.keywords}
 
 
 def is_bambi_prior(given: object) -> bool:
