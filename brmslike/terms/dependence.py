@@ -43,6 +43,8 @@ class PredictedRows(Protocol):
     def log_likelihood(self) -> np.ndarray:
         """This and `draw` treat the rows as independent."""
 
+    def expected(self) -> np.ndarray: ...
+
     def draw(self) -> np.ndarray: ...
 
 
@@ -61,6 +63,9 @@ class Dependence:
     def log_likelihood(self, rows: PredictedRows) -> np.ndarray:
         """Of each row, as leave-one-out cross-validation needs it."""
         return rows.log_likelihood()
+
+    def expected(self, rows: PredictedRows) -> np.ndarray:
+        return rows.expected()
 
     def draw(self, rows: PredictedRows) -> np.ndarray:
         return rows.draw()
