@@ -2,25 +2,23 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from brmslike import limits
 from brmslike.errors import BrmslikeError
 from brmslike.formula.syntax import Brackets, Call, Chain, Logical, Name, Node, Number, Place, Text, Unary
 
-_TOKEN = re.compile(
-    r"""(?P<space>\s+)
-      | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
+WORDS = r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
       | (?P<name>(?:[^\W\d]|\.)[\w.]*)
       | (?P<quoted>`(?:[^`\\]|\\.)+`)
-      | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-      | (?P<symbol>%in%|%%|%/%|\*\*|::|\|\||&&|[<>=!]=|[-+*/^:~|&!<>=(),])""",
-    re.VERBOSE | re.DOTALL,
-)
+      | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+SYMBOLS = r"%in%|%%|%/%|\*\*|::|\|\||&&|[<>=!]=|[-+*/^:~|&!<>=(),]"
+_TOKEN = re.compile(rf"(?P<space>\s+) | {WORDS} | (?P<symbol>{SYMBOLS})", re.VERBOSE | re.DOTALL)
 
 # From the loosest binding to the tightest.
 _TILDE, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SPECIAL, _COLON, _SIGN, _POWER = range(11)
-_PRECEDENCE = {
+PRECEDENCE = {
     "~": _TILDE,
     **dict.fromkeys(["|", "||"], _OR),
     **dict.fromkeys(["&", "&&"], _AND),
@@ -33,7 +31,7 @@ _PRECEDENCE = {
 }
 
 
-class _Token(NamedTuple):
+class Token(NamedTuple):
     kind: str  # the symbol itself, or number, name, quoted, text or end
     place: Place
 
@@ -49,43 +47,49 @@ class _Token(NamedTuple):
 
 def parse(text: str) -> Node:
     """Parse one whole R expression or formula."""
-    if not isinstance(text, str):
-        raise BrmslikeError(f"expected text in quotes, not a {type(text).__name__}.")
-    if len(text) > limits.TEXT_LENGTH:
-        raise BrmslikeError(f"the text has {len(text):,} characters; the limit is {limits.TEXT_LENGTH:,}.")
-    parser = _Parser(_tokenise(text))
+    parser = Parser(tokenise(text))
     node = parser.expression(_TILDE)
     parser.expect("end")
     return node
 
 
-def _tokenise(text: str) -> list[_Token]:
+def tokenise(text: str, pattern: re.Pattern[str] = _TOKEN, place_of: type[Place] = Place) -> list[Token]:
+    if not isinstance(text, str):
+        raise BrmslikeError(f"expected text in quotes, not a {type(text).__name__}.")
+    if len(text) > limits.TEXT_LENGTH:
+        raise BrmslikeError(f"the text has {len(text):,} characters; the limit is {limits.TEXT_LENGTH:,}.")
     tokens, position = [], 0
     while position < len(text):
-        match = _TOKEN.match(text, position)
+        match = pattern.match(text, position)
         if match is None:
-            character, place = text[position], Place(text, position, position + 1)
+            character, place = text[position], place_of(text, position, position + 1)
             if character in "\"'`":
                 raise place.error("this quote is empty or never closed.")
             raise place.error(f"unexpected {character!r}. If it is part of a name, put the name in `back quotes`.")
         kind = match.group().replace("**", "^") if match.lastgroup == "symbol" else str(match.lastgroup)
         if kind != "space":
-            tokens.append(_Token(kind, Place(text, *match.span())))
+            tokens.append(Token(kind, place_of(text, *match.span())))
         position = match.end()
-    return [*tokens, _Token("end", Place(text, len(text), len(text) + 1))]
+    return [*tokens, Token("end", place_of(text, len(text), len(text) + 1))]
 
 
-class _Parser:
-    def __init__(self, tokens: list[_Token]) -> None:
+class Parser:
+    """Of one formula. The parser of R scripts extends it."""
+
+    precedence = PRECEDENCE
+    inside_brackets = _OR  # the loosest operators there: a formula has no ~ within it
+    keyword_kinds: tuple[str, ...] = ("name", "quoted")
+
+    def __init__(self, tokens: list[Token]) -> None:
         self.tokens = tokens
         self.position = 0
         self.depth = 0
 
     @property
-    def next(self) -> _Token:
+    def next(self) -> Token:
         return self.tokens[self.position]
 
-    def take(self) -> _Token:
+    def take(self) -> Token:
         self.position += 1
         return self.tokens[self.position - 1]
 
@@ -106,8 +110,8 @@ class _Parser:
             )
         raise token.place.error(f"unexpected {token.text!r}.")
 
-    def since(self, first: _Token) -> Place:
-        return Place(first.place.text, first.place.start, self.tokens[self.position - 1].place.end)
+    def since(self, first: Token) -> Place:
+        return replace(first.place, end=self.tokens[self.position - 1].place.end)
 
     def expression(self, loosest: int) -> Node:
         """An expression whose operators bind at least as tightly as `loosest`."""
@@ -115,10 +119,10 @@ class _Parser:
         self.depth += 1
         self.check_nesting(self.depth)
         node = self.operand()
-        while (level := _PRECEDENCE.get(self.next.kind, -1)) >= loosest:
+        while (level := self.precedence.get(self.next.kind, -1)) >= loosest:
             operands = [node]
             operators: list[str] = []
-            while _PRECEDENCE.get(self.next.kind) == level:
+            while self.precedence.get(self.next.kind) == level:
                 if operators and level in (_TILDE, _COMPARISON):
                     raise self.next.place.error(f"a second {self.next.text!r} cannot follow the first.")
                 operators.append(self.take().kind)
@@ -139,7 +143,7 @@ class _Parser:
                 operand = self.expression({"!": _NOT, "~": _OR}.get(token.kind, _SIGN))
                 return Unary(token.kind, operand, place=self.since(token))
             case "(":
-                inner = self.expression(_OR)
+                inner = self.expression(self.inside_brackets)
                 self.expect(")")
                 return Brackets(inner, place=self.since(token))
             case "number":
@@ -152,7 +156,7 @@ class _Parser:
                 raise token.place.error("the text ends where a term should follow.")
         raise token.place.error(f"unexpected {token.text!r} where a term should stand.")
 
-    def named(self, first: _Token) -> Node:
+    def named(self, first: Token) -> Node:
         package, token = "", first
         if self.accept("::"):
             package, token = first.content, self.next
@@ -166,13 +170,13 @@ class _Parser:
             return Number(math.inf, place=token.place)
         return Name(token.content, place=token.place)
 
-    def call(self, first: _Token, function: str, package: str) -> Call:
+    def call(self, first: Token, function: str, package: str) -> Call:
         arguments: list[Node] = []
         keywords = []
         while self.next.kind != ")" and (not arguments or self.accept(",")):
-            is_named = self.next.kind in ("name", "quoted") and self.tokens[self.position + 1].kind == "="
+            is_named = self.next.kind in self.keyword_kinds and self.tokens[self.position + 1].kind == "="
             keywords.append(self.take().content if is_named else "")
             self.position += is_named
-            arguments.append(self.expression(_OR))
+            arguments.append(self.expression(self.inside_brackets))
         self.expect(")")
         return Call(function, tuple(arguments), tuple(keywords), package, place=self.since(first))
