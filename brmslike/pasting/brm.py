@@ -23,11 +23,16 @@ SIGNATURES = {
         silent recompile combine fit algorithm seed file file_compress file_refit ...""",
 }
 # These say how R or Stan does the work. They are not even evaluated, so `threads = threading(2)` passes.
-_WITHOUT_EFFECT = """sparse save_pars save_ranef save_mevars save_all_pars cores threads opencl normalize backend future
-    silent save_model stan_model_args file_compress rename recompile refresh open_progress verbose show_messages
-    show_exceptions save_warmup parallel_chains output_dir sig_figs""".split()
-_TUNING = """stepsize step_size stepsize_jitter metric adapt_engaged adapt_gamma adapt_kappa adapt_t0 adapt_init_buffer
-    adapt_term_buffer adapt_window""".split()  # of Stan's own sampler
+_WITHOUT_EFFECT = (
+    *("sparse", "save_pars", "save_ranef", "save_mevars", "save_all_pars", "save_warmup", "save_model", "rename"),
+    *("cores", "parallel_chains", "threads", "opencl", "future", "backend", "normalize", "recompile"),
+    *("silent", "refresh", "verbose", "open_progress", "show_messages", "show_exceptions"),
+    *("stan_model_args", "file_compress", "output_dir", "sig_figs"),
+)
+_TUNING = (  # of Stan's own sampler
+    *("stepsize", "step_size", "stepsize_jitter", "metric", "adapt_engaged", "adapt_gamma", "adapt_kappa"),
+    *("adapt_t0", "adapt_init_buffer", "adapt_term_buffer", "adapt_window"),
+)
 _CONTROLS = ("adapt_delta", "max_treedepth")
 _PLAIN = ("sample_prior", "knots", "drop_unused_levels", "data2", "chains", "iter", "warmup", "thin", "seed")
 _READ = ("formula", "data", "family", "prior", "autocor", "init", "inits", "init_r", "control", "algorithm", "file")

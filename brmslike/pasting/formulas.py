@@ -10,7 +10,7 @@ from brmslike.families.custom import is_bambi_family
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula, Further, bf, response_name
 from brmslike.formula.parser import parse
-from brmslike.formula.syntax import Call, Chain, Node, Unary, quote_name
+from brmslike.formula.syntax import Call, Chain, Node, quote_name
 from brmslike.pasting.families import as_family
 from brmslike.pasting.matching import Arguments, match
 from brmslike.pasting.priors import combine_priors
