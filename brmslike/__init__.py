@@ -1,5 +1,6 @@
 """brms for Python: brms's formulas, priors and answers, on Bambi."""
 
+from brmslike.multiple import fit_multiple
 from brmslike.columns import bspline_basis, standardize, unstandardize
 from brmslike.datasets import has_real_table, load_data
 from brmslike.errors import BrmslikeError, BrmslikeWarning, SomeFitsFailed
@@ -62,6 +63,7 @@ __all__ = [
     "entropy",
     "fit",
     "fit_many",
+    "fit_multiple",
     "get_prior",
     "has_real_table",
     "kl_divergence",

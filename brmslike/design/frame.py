@@ -160,6 +160,16 @@ class Frame(ABC):
         """One finite float for each row."""
         return self.checked(node, np.broadcast_to(self.operand(node), self.size), allow_infinite=allow_infinite)
 
+    def numbers_with_gaps(self, node: Node) -> np.ndarray:
+        """The same, with NaN in the rows that lack one of its columns."""
+        names = columns_of(node, self.table)
+        for name in names:
+            require_column(self.table, name)
+        has_all = ~np.any([np.zeros(self.size, dtype=bool), *(missing_in(self.table[x.name]) for x in names)], axis=0)
+        values = np.full(self.size, np.nan)
+        values[has_all] = type(self)(self.table[has_all], self.memory, self.whole, self.extras).numbers(node)
+        return values
+
     def checked(self, node: Node, values: np.ndarray, *, allow_infinite: bool = False) -> np.ndarray:
         bad = np.isnan(values) if allow_infinite else ~(np.abs(values) <= limits.MAGNITUDE)
         if bad.any():

@@ -63,7 +63,7 @@ class JointPrediction:
         if self.cholesky is None:
             parts = [one.log_lik() for one in self.each]
             return Quantity(self.layout, lambda batch: np.sum([part.at(batch) for part in parts], axis=0))
-        cholesky, given = self.cholesky, [one.observations() for one in self.each]
+        cholesky, given = self.cholesky, [one.complete_observations() for one in self.each]
 
         def joint(batch: Batch) -> np.ndarray:
             rows = [one.distributions(batch, own) for one, own in zip(self.each, given, strict=True)]

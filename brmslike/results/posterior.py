@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 import pandas as pd
 
 from brmslike.design.table import as_table
-from brmslike.errors import BrmslikeError, listing, suggestion
+from brmslike.errors import BrmslikeError, listing, suggestion, warn
 from brmslike.results import diagnostics, draws
 from brmslike.sampling.sample import Samples, sample
 from brmslike.sampling.settings import APPROXIMATIONS, Settings
@@ -98,6 +98,10 @@ class Posterior:
         if self.prior_only:
             raise BrmslikeError(f'{what} needs a posterior, but this fit has sample_prior="only".')
 
+    def _require_one_table(self, what: str) -> None:
+        if self.samples.tables > 1:
+            raise BrmslikeError(f"{what} is not supported for a fit to several imputed tables.")
+
     @property
     def main_variables(self) -> list[str]:
         """The names of the variables that the summary prints."""
@@ -142,6 +146,8 @@ class Posterior:
             )
         given: dict[str, Any] = dict(options)
         outcomes, table = self.of(given.pop("resp", None)).outcomes, None if newdata is None else as_table(newdata)
+        if table is None and self.samples.tables > 1:
+            warn("this uses only the first of the imputed tables. Pass newdata to choose the rows.")
         if given.get("seed") is None:  # one seed for all the responses, so that a new group is the same in each
             given["seed"] = secrets.randbits(63)
         each = [Prediction(self.specification, one, self.samples.draws, table, groups, **given) for one in outcomes]

@@ -120,6 +120,15 @@ class Prediction:
         response.require_observed()
         return response.training_rows
 
+    def complete_observations(self) -> dict[str, np.ndarray]:
+        given = self.observations()
+        if (missing := np.isnan(given["y"])).any():
+            raise self.outcome.formula.response.error(
+                f"this is missing in {self.scope.rows(missing)}, and a missing value has no likelihood. "
+                "Choose a complete response with resp=, or pass the complete rows as newdata."
+            )
+        return given
+
     @property
     def _parts(self) -> tuple[str, ...]:
         """Of a response that is a vector."""
@@ -179,11 +188,14 @@ class Prediction:
         return self._quantity(self.dependence.draw, self.conditions, self._parts)
 
     def log_lik(self) -> Quantity:
-        return self._quantity(self.dependence.log_likelihood, self.observations())
+        return self._quantity(self.dependence.log_likelihood, self.complete_observations())
 
     def completed(self) -> Quantity:
-        """The observed response, with censored values drawn within their limits."""
+        """The observed response, with censored values drawn within their limits, and missing ones anywhere."""
         given = self.observations(weighted=False)
+        if (missing := np.isnan(given["y"])).any():
+            drawn = self.simulated()
+            return Quantity(self.layout, lambda batch: np.where(missing[batch], drawn.at(batch), given["y"][batch]))
         if "censored" not in given:
             return Quantity(self.layout, lambda batch: given["y"][batch], self._parts)
         return self._quantity(RowDistributions.completed, given)
@@ -193,7 +205,8 @@ class Prediction:
         if self.outcome.family.has_categories:
             raise BrmslikeError(f"residuals are not defined for the family {self.outcome.family}.")
         predicted, observed = self.simulated() if method == "posterior_predict" else self.epred(), self.completed()
-        return Quantity(self.layout, lambda batch: observed.at(batch) - predicted.at(batch), self._parts)
+        gaps = 0 * self.observations(weighted=False)["y"]  # a missing response has no residual
+        return Quantity(self.layout, lambda batch: observed.at(batch) - predicted.at(batch) + gaps[batch], self._parts)
 
     def memberships(self) -> Quantity:
         """The chance that each observation is from each component of a mixture."""

@@ -45,7 +45,7 @@ def sample(spec: Specification, settings: Settings) -> Samples:
         if settings.sample_prior == "only":
             require_proper_priors(spec)
         prior = spec.with_derived(sample_prior(spec, keys, size, np.random.default_rng(prior_seeds)))
-    if settings.sample_prior == "only" and not settings.needs_kernel:
+    if settings.sample_prior == "only" and not (settings.needs_kernel or spec.plan.measurements):
         return Samples("prior", prior)
 
     parts = {} if settings.sample_prior == "only" else linear_parts(spec)
@@ -88,6 +88,9 @@ def _collector_paused() -> Iterator[None]:
 
 
 def require_proper_priors(spec: Specification) -> None:
+    for outcome in spec.outcomes:
+        if np.isnan(outcome.response.y).any():
+            raise outcome.formula.response.error("the priors alone cannot impute its missing values. Drop those rows.")
     if flat := spec.flat_priors():
         names = listing("_".join(filter(None, [s.class_, s.group, s.dpar, s.resp, s.nlpar, s.coef])) for s in flat)
         raise BrmslikeError(f"a flat prior cannot be sampled. Give a proper prior to {names}.")

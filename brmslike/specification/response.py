@@ -33,7 +33,8 @@ class Response:
         if is_observed:
             self.training_rows = self.rows(scope)
             if not self.categories:
-                self.is_measured = not (isinstance(value := scope.value(self.node), Factor) or is_boolean(value))
+                value = self.training_rows["y"] if "mi" in self.additions else scope.value(self.node)
+                self.is_measured = not (isinstance(value, Factor) or is_boolean(value))
         else:
             stand_in = next(y for y in (1.0, 0.5) if family.support.contains(np.array(y)))
             shape = (scope.size, len(self.categories)) if family.is_vector else scope.size
@@ -143,6 +144,8 @@ class Response:
                 f"cbind() is not supported for the family {self.family}. For successes write y | trials(n), "
                 "and for several responses mvbind(a, b)."
             )
+        if "mi" in self.additions:
+            return scope.numbers_with_gaps(self.node)
         if kind == "nominal":
             return scope.factor(self.node)
         value = scope.value(self.node)
@@ -184,7 +187,7 @@ class Response:
 
     def _check_support(self, scope: Scope, value: np.ndarray, highest: float = np.inf) -> None:
         support = self.family.support
-        outside = ~support.contains(value) | (value > highest)
+        outside = (~support.contains(value) | (value > highest)) & ~np.isnan(value)  # which mi() allows
         if outside.any() and "cens" in self.additions:  # a limit may be an end of the range, which no value can be
             outside &= ~(np.isin(value, support.ends) & (self.terms.censoring_codes(scope) != 0))
         if outside.any():

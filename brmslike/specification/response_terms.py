@@ -16,6 +16,7 @@ RESPONSE_TERMS: dict[str, tuple[tuple[str, ...], int] | None] = {
     "se": (("x", "sigma"), 1),
     "cens": (("x", "y2"), 1),
     "trunc": (("lb", "ub"), 0),
+    "mi": (("sdy",), 0),
     "rate": (("x",), 1),
     "dec": (("x",), 1),
     "subset": (("x",), 1),
@@ -64,6 +65,8 @@ class ResponseTerms:
             raise self.node.error(f"{family} needs the number of trials: {self.node} | trials(n).{hint}")
         if absent := [name for name in family.required_terms if name not in self.additions]:
             raise self.node.error(f"{family} needs the response term {absent[0]}(): {self.node} | {absent[0]}(column).")
+        if {"mi", "cens"} <= self.additions.keys():
+            raise formula.additions["mi"].error("mi() is not supported beside cens().")
         self.has_sigma = "se" not in self.additions or scope.option(self.additions["se"], "sigma", bool, False)
 
     def conditions(self, scope: Scope) -> dict[str, np.ndarray]:

@@ -31,14 +31,23 @@ def is_observed(table: pd.DataFrame, sides: Sides) -> bool:
 
 
 def rows_to_fit(table: pd.DataFrame, all_sides: Sequence[Sides], extras: Extras, *, is_new: bool) -> np.ndarray:
-    """A row needs every column of each response whose subset it is in. A table that `is_new` is also looked over."""
+    """A row needs every column of each response whose subset it is in, but for those that mi() imputes.
+
+    A table that `is_new` is also looked over.
+    """
     needs: list[tuple[Name, np.ndarray | bool]] = []
+    imputed = [
+        name
+        for formula in (sides.formula for sides in all_sides if "mi" in sides.formula.additions)
+        for name in (*formula.response.names(), *formula.additions["mi"].names())
+    ]
     for sides in all_sides:
         subset = term_arguments(sides.formula).get("subset", {}).get("x")
         if subset and len(all_sides) == 1:
             raise subset.error("subset() is for models of several responses. Filter the table instead.")
         inside = subset_of(Scope(table, extras=extras), subset, if_missing=True) if subset else True
-        needs += [(name, inside) for name in sides.columns(is_observed=is_observed(table, sides))]
+        names = sides.columns(is_observed=is_observed(table, sides))
+        needs += [(name, name not in imputed and inside) for name in names]
     if not is_new:
         return complete_rows(table, needs)[0]
     planned = [name for s in all_sides if not is_observed(table, s) for name in columns_of(s.formula.response, table)]

@@ -1,5 +1,6 @@
 """One model on one table: addressed parameters that feed a list of outcomes."""
 
+from brmslike.specification.latent import latent_terms
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -77,6 +78,7 @@ class Specification:
                 (predictor, side.special[kind]) for outcome in self.outcomes for predictor, side in outcome.sides
             ]
             self.terms += kind.build(self.scope, claimed, self.populations)
+        self.terms += latent_terms(self.outcomes, self.terms, mecor=self.formula.mecor)
 
         slots = [slot for term in self.terms for slot in term.slots]
         slots += [constant.slot for constant in self.constants if constant.fixed is None]
@@ -205,7 +207,7 @@ class Specification:
             tuple(block_form(block, self.parts[block.key]) for block in self.plan.blocks),
             tuple(self.plan.definitions.items()),
             tuple(self.plan.contributions),
-            tuple(self.plan.densities),
+            (*self.plan.densities, *self.plan.measurements),
             tuple((key, value.ndim, value.dtype.name) for key, value in sorted(self.inputs.items())),
         )
 

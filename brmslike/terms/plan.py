@@ -149,6 +149,7 @@ class Plan:
     contributions: list[tuple[str, Step]] = field(default_factory=list)  # each is added to the predictor of that key
     supplies: list[Supply] = field(default_factory=list)
     densities: list[Step] = field(default_factory=list)  # further terms of the log prior
+    measurements: list[Step] = field(default_factory=list)  # the same, but they hold data, as those of me() do
     dependences: dict[str, Dependence] = field(default_factory=dict)  # by resp
     # Values of the graph that predictions need and that are no results, each from the results' draws.
     derived: dict[str, Callable[[Arrays], np.ndarray]] = field(default_factory=dict)
@@ -173,6 +174,7 @@ class Plan:
         self.contributions += other.contributions
         self.supplies += other.supplies
         self.densities += other.densities
+        self.measurements += other.measurements
         self.dependences |= other.dependences
         self.derived |= other.derived
         self.inputs |= other.inputs

@@ -1,7 +1,16 @@
-"""Monotonic effects, `mo(x)`: a slope, and a simplex that shares it among the steps (Bürkner and Charpentier 2020)."""
+"""Terms whose columns are themselves estimated: mo(), me() and mi(), and their products with anything else.
 
+A monotonic effect is a slope, and a simplex that shares it among the steps (Bürkner and Charpentier 2020).
+"""
+
+from functools import cached_property
+from brmslike.design import arithmetic
+from brmslike.design.frame import columns_of
+from brmslike.terms.measurement_error import me_arguments
+from brmslike.terms.program import Instruction, Program, compile_program, run_program
+from brmslike.terms.plan import Variable
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,11 +30,12 @@ from brmslike.terms.special import Claimed, SpecialTerm
 
 
 class Products(SpecialTerm):
-    """All the terms of one predictor that hold mo(). Each column has its own simplex for each mo() in it."""
+    """All such terms of one predictor. Each column has its own simplex for each mo() in it, but for shared ids."""
 
     @classmethod
     def claims(cls, variable: Node) -> bool:
-        return is_call(variable, "mo")
+        is_arithmetic = is_call(variable, "me", "mi", "I", *arithmetic.FUNCTIONS)
+        return is_call(variable, "mo") or (is_arithmetic and bool(_latent_calls(variable)))
 
     @classmethod
     def build(cls, scope: Scope, claimed: Claimed, populations: Mapping[str, Population]) -> list[Self]:
@@ -39,51 +49,103 @@ class Products(SpecialTerm):
         self.scope, self.predictor, self.key = scope, predictor, f"{predictor.key}_mo"
         self.terms = in_order_of_appearance(terms)
         self.columns = code_terms(scope, self.terms, spans_intercept=True, read=_as_multiplier)[0]
-        calls = {term_label(term): [node for node in term if self.claims(node)] for term in self.terms}
+        self.variables = {term_label(term): list(filter(self.claims, term)) for term in self.terms}
+        self.latent_calls = [call for nodes in self.variables.values() for x in nodes for call in _latent_calls(x)]
+        self.latent_keys: Mapping[Call, str] = {}  # of their values by row, once the model has made them
+        self.covariates: dict[Node, str] = {}  # columns inside an expression, as z is in I(mi(x) / z)
         self.b_slots = [predictor.slot("b", coef=c.name, label=c.label, term=c.term) for c in self.columns]
-        self.simplexes: dict[str, tuple[Node, Slot]] = {}
-        self.keys_by_column: list[tuple[str, ...]] = []
-        for i, column in enumerate(self.columns):
-            self.keys_by_column.append(tuple(f"{self.key}{i}_{j}" for j in range(len(calls[column.term]))))
-            for j, (key, call) in enumerate(zip(self.keys_by_column[-1], calls[column.term], strict=True), start=1):
-                where = {"coef": f"{column.name}{j}", "label": f"{column.label}{j}", "term": column.term}
-                slot = predictor.slot(
-                    "simo", default="dirichlet(1)", default_is_own=True, accepts=frozenset({"dirichlet"}), **where
-                )
-                self.simplexes[key] = call, slot
-        self.slots = [*self.b_slots, *(slot for _, slot in self.simplexes.values())]
+        self.steps = [self._monotonic(i, column) for i, column in enumerate(self.columns)]
+        self.slots = [*self.b_slots, *dict.fromkeys(one.slot for steps in self.steps for one in steps)]
+
+    def _monotonic(self, position: int, column: Column) -> list["Monotonic"]:
+        found = []
+        for j, call in enumerate((x for x in self.variables[column.term] if is_call(x, "mo")), start=1):
+            assert isinstance(call, Call)
+            name, label = f"{column.name}{j}", f"{column.label}{j}"
+            shared = self.scope.option(call.bind("x", "id", required=1), "id", str, "")
+            where = {"coef": shared} if shared else {"coef": name, "label": label, "term": column.term}
+            slot = self.predictor.slot("simo", default_is_own=True, **simplex.DIRICHLET, **where)
+            found.append(Monotonic(f"{self.key}{position}_{j - 1}", call, slot, name, label))
+        return found
+
+    @cached_property
+    def programs(self) -> dict[str, tuple[Program, ...]]:
+        """By term, the arithmetic of each of its variables that holds me() or mi()."""
+
+        def number_or_input(node: Node) -> Instruction:
+            if (value := self.scope.operand(node)).ndim == 0:
+                return "number", float(value), 0
+            return "data", self.covariates.setdefault(node, f"{self.key}_covariate{len(self.covariates)}"), 0
+
+        return {
+            term: tuple(compile_program(x, {}, number_or_input, self.latent_keys) for x in nodes if _latent_calls(x))
+            for term, nodes in self.variables.items()
+        }
 
     def rows(self, scope: Scope) -> dict[str, np.ndarray]:
         multipliers = code_terms(scope, self.terms, spans_intercept=True, read=_as_multiplier)[1]
         rows = {f"{self.key}{i}_by": column for i, column in enumerate(multipliers.T)}
-        return rows | {f"{key}_rank": _ranks(scope, call)[0] for key, (call, _) in self.simplexes.items()}
+        rows |= {f"{one.key}_rank": _ranks(scope, one.call)[0] for steps in self.steps for one in steps}
+        assert self.programs  # making them finds the covariates
+        return rows | {key: scope.numbers(node) for node, key in self.covariates.items()}
 
     def coded(self) -> Sequence[Column]:
         return self.columns
 
     def uses(self, resp: str) -> Iterator[dict[str, str]]:
         for term in self.terms:
-            yield self.roles(term) | self.roles(filter(self.claims, term), "ordinal")
+            claimed = list(filter(self.claims, term))
+            found = self.roles(node for node in term if node not in claimed)
+            found |= {name.name: "numeric" for node in claimed for name in columns_of(node, self.scope.table)}
+            for call in (call for node in claimed for call in _latent_calls(node) if call.function == "me"):
+                found |= self.roles((node for name, node in me_arguments(call).items() if name != "x"), "addition")
+            yield found | self.roles((node for node in claimed if is_call(node, "mo")), "ordinal")
 
     def plan(self, priors: Assignment) -> Plan:
-        plan, rows, named = Plan(has_ridge=True), self.training_rows, self.predictor.named
-        evenly_spaced = [
-            rows[f"{self.key}{i}_by"] * np.prod([rows[f"{key}_rank"] for key in keys], axis=0)
-            for i, keys in enumerate(self.keys_by_column)
-        ]
-        slopes = Block(
-            f"{self.key}_b", [priors[s] for s in self.b_slots], self.predictor.guess(np.column_stack(evenly_spaced))
-        )
+        plan, named = Plan(has_ridge=any(self.steps)), self.predictor.named
+        typical = np.column_stack([self._typical_column(i) for i in range(len(self.columns))])
+        slopes = Block(f"{self.key}_b", [priors[slot] for slot in self.b_slots], self.predictor.guess(typical))
         names, labels = [f"bsp_{named(c.name)}" for c in self.columns], [named(c.label) for c in self.columns]
         plan.add(slopes, names, Section.COEFFICIENTS, labels)
-        for key, (call, slot) in self.simplexes.items():
-            steps = [f"[{i + 1}]" for i in range(_ranks(self.scope, call)[1])]
-            shares, texts = ([named(stem) + step for step in steps] for stem in (slot.coef, slot.label))
-            plan.extend(simplex.plan(key, slot, priors, [f"simo_{x}" for x in shares], Section.SIMPLEXES, texts))
-        for i, keys in enumerate(self.keys_by_column):
-            plan.definitions[f"{self.key}{i}_value"] = Step(_value, (self.key, i, keys))
+        owners: dict[Slot, Monotonic] = {}
+        for one in (one for steps in self.steps for one in steps):
+            plan.extend(self._plan_simplex(one, owners.setdefault(one.slot, one), priors))
+        for i, (column, steps) in enumerate(zip(self.columns, self.steps, strict=True)):
+            keys = tuple(one.key for one in steps)
+            plan.definitions[f"{self.key}{i}_value"] = Step(_value, (self.key, i, keys, self.programs[column.term]))
             plan.contributions.append((self.predictor.key, Step(_effect, (self.key, i))))
         return plan
+
+    def _typical_column(self, position: int) -> np.ndarray:
+        """With evenly spaced steps, and the measurements in place of the true values."""
+        rows = self.training_rows
+        factors = [rows[f"{one.key}_rank"] for one in self.steps[position]]
+        for call in (call for x in self.variables[self.columns[position].term] for call in _latent_calls(x)):
+            measured = call.bind("x", "sdx", "gr", required=1)["x"]
+            factors.append(np.nan_to_num(self.scope.numbers_with_gaps(measured)))
+        return rows[f"{self.key}{position}_by"] * np.prod(factors, axis=0)
+
+    def _plan_simplex(self, one: "Monotonic", owner: "Monotonic", priors: Assignment) -> Plan:
+        """`owner` is the first with the same id."""
+        count = _ranks(self.scope, one.call)[1]
+        stems = f"simo_{self.predictor.named(one.name)}", self.predictor.named(one.label)
+        names, labels = ([f"{stem}[{i + 1}]" for i in range(count)] for stem in stems)
+        if one is owner:
+            return simplex.plan(one.key, one.slot, priors, names, Section.SIMPLEXES, labels)
+        if count != _ranks(self.scope, owner.call)[1]:
+            raise one.call.error(f"this shares its id with {owner.call}, so they need the same number of steps.")
+        variable = Variable(one.key, names, Section.SIMPLEXES, labels)
+        return Plan(definitions={one.key: Step(_same, (owner.key,))}, variables=[variable])
+
+
+class Monotonic(NamedTuple):
+    """One mo() in one column."""
+
+    key: str
+    call: Call
+    slot: Slot
+    name: str
+    label: str
 
 
 def product_columns(scope: Scope, terms: Sequence[Term]) -> list[Column]:
@@ -92,13 +154,16 @@ def product_columns(scope: Scope, terms: Sequence[Term]) -> list[Column]:
 
 
 def _as_multiplier(scope: Scope, node: Node) -> np.ndarray | Factor | Matrix:
-    return np.ones(scope.size) if is_call(node, "mo") else read_variable(scope, node)
+    return np.ones(scope.size) if Products.claims(node) else read_variable(scope, node)
 
 
-def _ranks(scope: Scope, call: Node) -> tuple[np.ndarray, int]:
+def _latent_calls(node: Node) -> list[Call]:
+    return [part for part in node.walk() if isinstance(part, Call) and part.function in ("me", "mi")]
+
+
+def _ranks(scope: Scope, call: Call) -> tuple[np.ndarray, int]:
     """How many steps each row lies above the lowest value, and how many steps there are."""
-    assert isinstance(call, Call)
-    node = call.bind("x")["x"]
+    node = call.bind("x", "id", required=1)["x"]
     value = scope.value(node)
     is_ordered = isinstance(value, Factor) and value.ordered  # and so meant as levels, whatever they look like
     value = scope.on_training_levels(node, scope.factor(node)) if is_ordered else read_variable(scope, node)
@@ -116,12 +181,18 @@ def _ranks(scope: Scope, call: Node) -> tuple[np.ndarray, int]:
     return ranks.astype(np.int64), steps
 
 
+def _same(graph: Graph, key: str) -> Tensor:
+    return graph[key]
+
+
 def _effect(graph: Graph, key: str, column: int) -> Tensor:
     return graph[f"{key}_b"][column] * graph[f"{key}{column}_value"]
 
 
-def _value(graph: Graph, key: str, column: int, simplexes: tuple[str, ...]) -> Tensor:
+def _value(graph: Graph, key: str, column: int, simplexes: tuple[str, ...], programs: tuple[Program, ...]) -> Tensor:
     effect = graph.data(f"{key}{column}_by")
+    for program in programs:
+        effect = effect * run_program(graph, program, graph.__getitem__)
     for shares in simplexes:
         heights = graph[shares].shape[0] * pt.concatenate([[0.0], pt.cumsum(graph[shares], axis=0)])
         effect = effect * heights[graph.data(f"{shares}_rank")]

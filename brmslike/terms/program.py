@@ -22,16 +22,26 @@ _TABLES = {
 _SINGULAR = ("/", "inv", "inv_sqrt", "log", "log2", "log10", "logit", "qlogis", "inv_Phi", "qnorm", "ifelse")
 
 
-def compile_program(expression: Node, parameters: Mapping[str, str], rest: Callable[[Node], Instruction]) -> Program:
-    """`parameters` has the key of each by its name. `rest` turns a part that holds none into a number or an input."""
+def compile_program(
+    expression: Node,
+    parameters: Mapping[str, str],
+    rest: Callable[[Node], Instruction],
+    calls: Mapping[Call, str] = {},
+) -> Program:
+    """`parameters` has the key of each by its name, and `calls` of those that are written as calls, such as mi(x).
+
+    `rest` turns a part that holds none into a number or an input.
+    """
 
     def instructions(node: Node) -> Iterator[Instruction]:
-        if not any(name.name in parameters for name in node.names()):
+        if not any(name.name in parameters for name in node.names()) and not (calls and calls.keys() & node.walk()):
             yield rest(node)
             return
         match node:
             case Name():
                 yield "parameter", parameters[node.name], 0
+            case Call() if node in calls:
+                yield "parameter", calls[node], 0
             case Brackets() | Call(function="I", arguments=(_,)):
                 yield from instructions(node.children[0])
             case Unary() if node.operator in arithmetic.UNARY_OPERATORS:

@@ -30,6 +30,10 @@ class Request:
     seed: np.random.SeedSequence = field(default_factory=np.random.SeedSequence)
     groups: Scope | None = None  # the rows that say each row's groups, if not those that are predicted
 
+    def generator(self, key: str) -> np.random.Generator:
+        """Random numbers for one term, the same for every response that it serves."""
+        return np.random.default_rng([*self.seed.generate_state(4), *key.encode()])
+
 
 class Linear(NamedTuple):
     """Columns that enter a predictor times the parameters of one block."""
@@ -89,7 +93,10 @@ class ModelTerm(ABC):
         for node in nodes:
             declared = {part for call in node.walk() if is_call(call, *_MAKES_FACTOR) for part in call.children}
             for name in columns_of(node, scope.table):
-                value = scope.value(name)
-                is_factor = name in declared or isinstance(value, Factor) or np.asarray(value).dtype == bool
-                found[name.name] = role or ("factor" if is_factor else "numeric")
+                found[name.name] = role or ("factor" if name in declared or _has_levels(scope, name) else "numeric")
         return found
+
+
+def _has_levels(scope: Scope, name: Node) -> bool:
+    value = scope.value(name)
+    return isinstance(value, Factor) or np.asarray(value).dtype == bool
