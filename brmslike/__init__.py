@@ -1,6 +1,5 @@
 """brms for Python: brms's formulas, priors and answers, on Bambi."""
 
-from brmslike.multiple import fit_multiple
 from brmslike.columns import bspline_basis, standardize, unstandardize
 from brmslike.datasets import has_real_table, load_data
 from brmslike.errors import BrmslikeError, BrmslikeWarning, SomeFitsFailed
@@ -9,6 +8,8 @@ from brmslike.fitting import design_matrix, fit, fit_many, get_prior
 from brmslike.formula.formula import Formula, bf, lf, nlf, set_mecor, set_rescor
 from brmslike.growth import von_bertalanffy
 from brmslike.information import cross_entropy, entropy, kl_divergence
+from brmslike.multiple import fit_multiple
+from brmslike.pasting import from_r
 from brmslike.plots import (
     conditional_effects,
     plot_coefficients,
@@ -64,6 +65,7 @@ __all__ = [
     "fit",
     "fit_many",
     "fit_multiple",
+    "from_r",
     "get_prior",
     "has_real_table",
     "kl_divergence",

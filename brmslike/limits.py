@@ -7,6 +7,7 @@ TERMS = 5_000  # of one formula, once expanded
 COLUMNS = 5_000  # of one design matrix
 CELLS = 500_000_000  # rows x columns of one design matrix: 4 GB
 MAGNITUDE = 1e100  # of a value in the model, so that sums of squares stay finite
+PROCESS_POINTS = 1_000  # distinct points of one exact Gaussian process, in a fit or new in a prediction
 CORRELATED_EFFECTS = 30  # varying coefficients that share one correlation matrix
 NONLINEAR_OPERATIONS = 500  # on parameters, in one non-linear expression
 STORED_VALUES = 1_000_000_000  # iterations x parameters of one fit: 8 GB

@@ -117,6 +117,7 @@ class Prediction:
                 "ndraws": self.ndraws if most is None else min(most, fit.ndraws),
                 "seed": self.seed,
                 "re_formula": None if sets_group and self.re_formula == "NA" else self.re_formula,
+                "incl_autocor": sets_group,
             }
             prediction = fit.predicting(grid, allow_new_levels=True, **options)
             if self.method == "predict":

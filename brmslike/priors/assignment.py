@@ -229,6 +229,8 @@ def _check(slot: Slot, prior: Prior, density: NumericPrior) -> None:
         raise BrmslikeError(f"{density.name}() is for a whole class: leave out coef=, term= and group=.")
     if density.references and any(map(math.isnan, DISTRIBUTIONS[density.name].support(*density.arguments))):
         raise BrmslikeError(f"{where} is not supported: the ends of a prior's range must be numbers.")
+    if density.name == "von_mises" and max(abs(prior.lb or 0), abs(prior.ub or 0)) > 3.15:
+        raise BrmslikeError(f"{where} is not supported with bounds outside -pi to pi.")
     is_cut_off = density.name == "constant" and not density.lb <= density.arguments[0] <= density.ub
     if density.lb >= density.ub or is_cut_off:
         raise BrmslikeError(f"{where} has no values within its bounds ({density.lb:g} to {density.ub:g}).")

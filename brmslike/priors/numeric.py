@@ -138,6 +138,9 @@ def read_prior(text: str) -> NumericPrior:
         raise call.error(f"the prior {call.function}() is not supported.{offer}")
     distribution = DISTRIBUTIONS[call.function]
     arguments = _numbers(call, distribution.parameters, distribution.positive)
+    for name, value, node in zip(distribution.parameters, arguments, call.arguments, strict=True):
+        if name in distribution.below_one and value >= 1:
+            raise node.error("this number must lie between 0 and 1.")
     references = tuple((i, node) for i, node in enumerate(call.arguments) if math.isnan(arguments[i]))
     lb, ub = distribution.support(*arguments)
     if lb >= ub:

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     re_formula: str | float | bool | None
     allow_new_levels: bool
     sample_new_levels: str
+    incl_autocor: bool
 
 
 class Posterior:
@@ -97,10 +98,6 @@ class Posterior:
     def _require_posterior(self, what: str) -> None:
         if self.prior_only:
             raise BrmslikeError(f'{what} needs a posterior, but this fit has sample_prior="only".')
-
-    def _require_one_table(self, what: str) -> None:
-        if self.samples.tables > 1:
-            raise BrmslikeError(f"{what} is not supported for a fit to several imputed tables.")
 
     @property
     def main_variables(self) -> list[str]:

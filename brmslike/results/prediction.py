@@ -46,6 +46,7 @@ class Prediction:
         re_formula: str | float | bool | None = None,
         allow_new_levels: bool = False,
         sample_new_levels: str = "uncertainty",
+        incl_autocor: bool = True,
     ) -> None:
         self.spec, self.outcome, self.outcomes, self.form = spec, outcome, [outcome], spec.forms[outcome.resp]
         self.scope = outcome.scope if newdata is None else outcome.on(newdata)
@@ -66,6 +67,7 @@ class Prediction:
             sample_new_levels if allow_new_levels else "",
             for_levels,
             None if groups is None else outcome.on(groups),
+            incl_autocor,
         )
         terms = [term for term in spec.terms if term.serves(outcome.resp)]
         self.rows: dict[str, np.ndarray] = {}
@@ -137,7 +139,7 @@ class Prediction:
     def epred(self, dpar: str | None = None, nlpar: str | None = None) -> Quantity:
         if dpar or nlpar:
             return self.linpred(True, dpar, nlpar)
-        return self._quantity(RowDistributions.expected, self.conditions, self.outcome.response.categories)
+        return self._quantity(self.dependence.expected, self.conditions, self.outcome.response.categories)
 
     def linpred(self, transform: bool = False, dpar: str | None = None, nlpar: str | None = None) -> Quantity:
         if dpar and nlpar:

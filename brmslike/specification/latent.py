@@ -1,6 +1,5 @@
 """The true values behind me() and mi(). All the formulas of a model share them."""
 
-from brmslike.terms.predictor import Predictor
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,6 +7,7 @@ from brmslike.formula.syntax import Call, Name
 from brmslike.specification.outcome import Outcome
 from brmslike.terms.imputation import Imputation
 from brmslike.terms.measurement_error import MeasurementError, me_arguments
+from brmslike.terms.predictor import Predictor
 from brmslike.terms.products import Products
 from brmslike.terms.term import ModelTerm
 
@@ -33,7 +33,10 @@ def latent_terms(outcomes: Sequence[Outcome], terms: Sequence[ModelTerm], *, mec
 
     columns = {call: _imputed_column(call) for call in calls if call.function == "mi"}
     for outcome in (outcome for outcome in outcomes if "mi" in outcome.response.additions):
-        own, response = [call for call, column in columns.items() if column == outcome.formula.response], outcome.response
+        own, response = (
+            [call for call, column in columns.items() if column == outcome.formula.response],
+            outcome.response,
+        )
         if own:
             response.require_observed()
         if any(user.resp == outcome.resp for user in users(own)):

@@ -176,7 +176,7 @@ class Parameters:
         numbers: tuple[tuple[str, float], ...] = ()
         if parameter.is_below_response:
             self.response.require_observed()
-            least = self.response.scope.remember("least", self.response.node, lambda: float(self.response.y.min()))
+            least = self.response.scope.remember("least", self.response.node, lambda: float(np.nanmin(self.response.y)))
             highest, typical, numbers = least, least / 2, ((self._suffixed("min_Y"), least), ("min_Y", least))
         if formula is not None:
             location = float(LINKS[parameter.link].forward(np.array(typical)))

@@ -1,12 +1,13 @@
 """A model's right sides, expanded and sorted by kind of term, and the columns that they need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import pandas as pd
 
 from brmslike.design.frame import columns_of
+from brmslike.design.matrix_predictors import written_out
 from brmslike.design.unsupported import refuse_features
 from brmslike.errors import BrmslikeError, listing, suggestion
 from brmslike.families.family import Family
@@ -62,7 +63,14 @@ MAIN = ""  # among the names of a response's formulas
 class Sides:
     """One response's formulas, expanded, before any row is read. `dot` is what a `.` stands for."""
 
-    def __init__(self, formula: Formula, table: pd.DataFrame, family: Family, dot: Sequence[str]) -> None:
+    def __init__(
+        self,
+        formula: Formula,
+        table: pd.DataFrame,
+        family: Family,
+        dot: Sequence[str],
+        matrices: Mapping[Name, list[str]],
+    ) -> None:
         self.formula, self.table, self.family = formula, table, family
         nodes = {MAIN: formula.right} | {name: side for name, (_, side) in formula.parameters.items()}
         is_arithmetic = {MAIN: formula.nl} | {name: name in formula.nonlinear for name in formula.parameters}
@@ -81,7 +89,7 @@ class Sides:
             self._check_expressions([name for name in nodes if name != MAIN])
         self.linear = {
             name: read_side(
-                node,
+                written_out(node, matrices) if matrices else node,
                 dot,
                 centre=formula.center.get(name, name not in self.nonlinear),
                 cmc=name not in formula.without_cmc,

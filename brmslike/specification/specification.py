@@ -1,6 +1,5 @@
 """One model on one table: addressed parameters that feed a list of outcomes."""
 
-from brmslike.specification.latent import latent_terms
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from brmslike.design.frame import Memory
+from brmslike.design.matrix_predictors import matrix_columns, with_columns
 from brmslike.design.names import made_distinct
 from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError, suggestion
@@ -20,6 +20,7 @@ from brmslike.priors.numeric import NumericPrior
 from brmslike.priors.prior import Prior
 from brmslike.specification import residual_correlation, rows
 from brmslike.specification.call import ModelCall
+from brmslike.specification.latent import latent_terms
 from brmslike.specification.outcome import Outcome
 from brmslike.specification.references import References
 from brmslike.specification.response_terms import CONDITIONS
@@ -48,10 +49,13 @@ class Specification:
     def __init__(
         self, call: ModelCall, table: pd.DataFrame, memory: Memory | None = None, inherited: Sequence[Prior] = ()
     ) -> None:
-        self.table, self.formula, families = table, call.written(), call.families()
-        dot = other_columns(self.formula, table)
+        self.formula, families, data2 = call.written(), call.families(), call.extras.data2
+        matrices = matrix_columns((side for part in self.formula.responses() for side in part.sides()), table, data2)
+        self.table = table = with_columns(table, matrices, data2)
+        dot = [x for x in other_columns(self.formula, table) if not any(x in own for own in matrices.values())]
         all_sides = [
-            Sides(part, table, family, dot) for part, family in zip(self.formula.responses(), families, strict=True)
+            Sides(part, table, family, dot, matrices)
+            for part, family in zip(self.formula.responses(), families, strict=True)
         ]
         self.columns = rows.columns_read(table, all_sides)
         complete = rows.rows_to_fit(table, all_sides, call.extras, is_new=memory is None)

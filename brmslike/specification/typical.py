@@ -23,7 +23,9 @@ def response_scale(response: Response, link: str, prefix: str) -> ResponseScale:
 
     def learn() -> list[float]:
         return list(
-            ResponseScale.of(response.y, link, LINKS[link].forward) if response.is_measured else ResponseScale()
+            ResponseScale.of(response.y[~np.isnan(response.y)], link, LINKS[link].forward)
+            if response.is_measured
+            else ResponseScale()
         )
 
     return ResponseScale(*response.scope.remember("scale", Name(prefix + link), learn))
@@ -35,6 +37,7 @@ def typical_mean(response: Response, family: Family, part: int = 0, parts: int =
         return Typical()
     rows, link = response.training_rows, LINKS[family.link]
     y = rows["y"] / np.maximum(rows.get("trials", 1), 1) / rows.get("rate", 1)
+    y = y[~np.isnan(y)]
     if parts > 1 and len(y) >= parts:
         y = np.array_split(np.sort(y), parts)[part]
     if family.log_scale:

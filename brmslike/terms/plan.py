@@ -83,6 +83,8 @@ class Block:
     ordered: bool = False
     # Standard normal deviates in this shape, which `centring.gaussian_effects` turns into effects.
     latent_shape: tuple[int, int] | None = None
+    # Where a further density correlates them: independent deviates, and the draws of earlier blocks, to prior draws.
+    correlate: Callable[[np.ndarray, Arrays], np.ndarray] | None = None
 
 
 class Section(Enum):

@@ -3,18 +3,15 @@
 A monotonic effect is a slope, and a simplex that shares it among the steps (Bürkner and Charpentier 2020).
 """
 
-from functools import cached_property
-from brmslike.design import arithmetic
-from brmslike.design.frame import columns_of
-from brmslike.terms.measurement_error import me_arguments
-from brmslike.terms.program import Instruction, Program, compile_program, run_program
-from brmslike.terms.plan import Variable
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from brmslike import limits
+from brmslike.design import arithmetic
+from brmslike.design.frame import columns_of
 from brmslike.design.matrix import Column, code_terms, read_variable
 from brmslike.design.scope import Scope
 from brmslike.design.values import Factor, Matrix
@@ -23,9 +20,11 @@ from brmslike.formula.syntax import Call, Node, is_call
 from brmslike.lazy import Tensor, pt
 from brmslike.priors.assignment import Assignment, Slot
 from brmslike.terms import simplex
-from brmslike.terms.plan import Block, Graph, Plan, Section, Step
+from brmslike.terms.measurement_error import me_arguments
+from brmslike.terms.plan import Block, Graph, Plan, Section, Step, Variable
 from brmslike.terms.population import Population
 from brmslike.terms.predictor import Predictor
+from brmslike.terms.program import Instruction, Program, compile_program, run_program
 from brmslike.terms.special import Claimed, SpecialTerm
 
 

@@ -29,6 +29,7 @@ class Request:
     new_levels: str = ""  # how they are drawn; empty where they are refused
     seed: np.random.SeedSequence = field(default_factory=np.random.SeedSequence)
     groups: Scope | None = None  # the rows that say each row's groups, if not those that are predicted
+    incl_autocor: bool = True
 
     def generator(self, key: str) -> np.random.Generator:
         """Random numbers for one term, the same for every response that it serves."""
@@ -79,6 +80,13 @@ class ModelTerm(ABC):
     def together(self, scope: Scope) -> np.ndarray | None:
         """A number for each row, equal among rows that can only be predicted together; None if there are none."""
         return None
+
+    def check_held_out(self, rows: np.ndarray) -> None:  # noqa: B027
+        """Refuse these positions among its own rows if a refit without them could not predict them."""
+
+    def lagged_columns(self) -> Sequence[str]:
+        """Those of the response, if a row's mean depends on their values in other rows."""
+        return ()
 
     def coded(self) -> Sequence[Column]:
         """The columns that it has coded by R's rules."""

@@ -208,7 +208,10 @@ def _check_predictors(fit: Fit, names: list[str]) -> None:
 
 
 def _rows(fit: Fit, newdata: Any) -> pd.DataFrame:
-    return (fit.data if newdata is None else fit.outcomes[0].on(as_table(newdata)).table).reset_index(drop=True)
+    """Without a lagged response: it would stay as observed while the predictors change, and so mute their effects."""
+    rows = (fit.data if newdata is None else fit.outcomes[0].on(as_table(newdata)).table).reset_index(drop=True)
+    lagged = {name for term in fit.specification.terms for name in term.lagged_columns()} - fit.predictors.keys()
+    return rows.drop(columns=list(lagged), errors="ignore")
 
 
 def _average(
