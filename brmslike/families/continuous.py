@@ -36,7 +36,7 @@ def _by_edge_terms(edge: OfResponse) -> TruncatedMean:
     return mean
 
 
-def _by_size_bias(
+def by_size_bias(
     log_mean: Callable[[Values], Tensor], tails: Callable[[Tensor, Values], tuple[Tensor, Tensor]]
 ) -> TruncatedMean:
     """For a positive response, from the tails of the density proportional to y f(y)."""
@@ -49,7 +49,7 @@ def _by_size_bias(
     return mean
 
 
-def _gamma_tails(shape: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+def gamma_tails(shape: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     return pt.gammainc(shape, x), pt.gammaincc(shape, x)
 
 
@@ -180,7 +180,7 @@ lognormal = Family(
     log_density=lambda y, p: gaussian.logp(pt.log(y), p) - pt.log(y),
     log_cdf=lambda y, p: log_normal_cdf(_z(pt.log(y), p)),
     log_ccdf=lambda y, p: log_normal_cdf(-_z(pt.log(y), p)),
-    truncated_mean=_by_size_bias(lambda p: p["mu"] + p["sigma"] ** 2 / 2, _lognormal_biased_tails),
+    truncated_mean=by_size_bias(lambda p: p["mu"] + p["sigma"] ** 2 / 2, _lognormal_biased_tails),
     terms=("mi",),
     log_scale=True,
 )
@@ -195,8 +195,8 @@ gamma = Family(
     terms=("mi",),
     log_cdf=lambda y, p: pt.log(pt.gammainc(p["shape"], y * p["shape"] / p["mu"])),
     log_ccdf=lambda y, p: pt.log(pt.gammaincc(p["shape"], y * p["shape"] / p["mu"])),
-    truncated_mean=_by_size_bias(
-        lambda p: p.log("mu"), lambda y, p: _gamma_tails(p["shape"] + 1, y * p["shape"] / p["mu"])
+    truncated_mean=by_size_bias(
+        lambda p: p.log("mu"), lambda y, p: gamma_tails(p["shape"] + 1, y * p["shape"] / p["mu"])
     ),
 )
 
@@ -209,7 +209,7 @@ exponential = Family(
     terms=("mi",),
     log_cdf=lambda y, p: pt.log1mexp(-y / p["mu"]),
     log_ccdf=lambda y, p: -y / p["mu"],
-    truncated_mean=_by_size_bias(lambda p: p.log("mu"), lambda y, p: _gamma_tails(2.0, y / p["mu"])),
+    truncated_mean=by_size_bias(lambda p: p.log("mu"), lambda y, p: gamma_tails(2.0, y / p["mu"])),
 )
 
 
@@ -233,8 +233,8 @@ weibull = Family(
     terms=("mi",),
     log_cdf=lambda y, p: pt.log1mexp(-pt.exp(_weibull_log_hazard(y, p))),
     log_ccdf=lambda y, p: -pt.exp(_weibull_log_hazard(y, p)),
-    truncated_mean=_by_size_bias(
-        lambda p: p.log("mu"), lambda y, p: _gamma_tails(1 + 1 / p["shape"], pt.exp(_weibull_log_hazard(y, p)))
+    truncated_mean=by_size_bias(
+        lambda p: p.log("mu"), lambda y, p: gamma_tails(1 + 1 / p["shape"], pt.exp(_weibull_log_hazard(y, p)))
     ),
 )
 
@@ -258,7 +258,7 @@ beta = Family(
     terms=("mi",),
     log_cdf=lambda y, p: pt.log(pt.betainc(*beta_shapes(p), y)),
     log_ccdf=lambda y, p: pt.log(pt.betainc(*beta_shapes(p)[::-1], 1 - y)),
-    truncated_mean=_by_size_bias(lambda p: p.log("mu"), _beta_biased_tails),
+    truncated_mean=by_size_bias(lambda p: p.log("mu"), _beta_biased_tails),
 )
 
 FAMILIES = (gaussian, student, skew_normal, exgaussian, lognormal, gamma, exponential, weibull, beta)

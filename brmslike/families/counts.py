@@ -145,4 +145,25 @@ negbinomial: Family = replace(
     truncated_mean=_by_size_bias(lambda p: p["mu"], lambda p: (negbinomial, _one_shape_more(p))),
 )
 
-FAMILIES = (bernoulli, binomial, beta_binomial, poisson, negbinomial)
+
+def _with_shape(p: Values) -> Values:
+    """The geometric's shape is 1, or under rate() the exposure."""
+    return p if "shape" in p else p.with_values(shape=pt.ones_like(p["mu"]))
+
+
+def _as_negbinomial(function: Callable[..., Tensor] | None) -> Callable[..., Tensor]:
+    assert function
+    return lambda *given: function(*(_with_shape(x) if isinstance(x, Values) else x for x in given))
+
+
+geometric = replace(
+    poisson,
+    name="geometric",
+    distribution=_as_negbinomial(negbinomial.distribution),
+    log_density=_as_negbinomial(negbinomial.log_density),
+    log_cdf=_as_negbinomial(negbinomial.log_cdf),
+    log_ccdf=_as_negbinomial(negbinomial.log_ccdf),
+    truncated_mean=_as_negbinomial(negbinomial.truncated_mean),
+)
+
+FAMILIES = (bernoulli, binomial, beta_binomial, poisson, negbinomial, geometric)

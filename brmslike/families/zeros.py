@@ -101,6 +101,7 @@ FAMILIES = (
         _with_zeros("zero_inflated", base)
         for base in (counts.poisson, counts.negbinomial, counts.binomial, continuous.beta)
     ),
+    _with_zeros("zero_inflated", replace(counts.beta_binomial, links=counts.binomial.links)),
     _with_zeros("hurdle", _without_zero(counts.poisson, _poisson_rate_after_first)),
     _with_zeros("hurdle", _without_zero(counts.negbinomial, _negbinomial_rate_after_first)),
     _with_zeros("hurdle", continuous.gamma),

@@ -70,6 +70,8 @@ class Interpreter:
 
 def _on_arrays(operation: Any) -> Callable[..., np.ndarray]:
     """Most operations name their NumPy or SciPy function. The others, which a custom family may use, go one by one."""
+    if hasattr(operation, "on_arrays"):  # one of ours
+        return operation.on_arrays
     named = getattr(operation, "nfunc_spec", None)
     return import_func_from_string(named[0]) if named else np.vectorize(operation.impl, otypes=[float])
 
