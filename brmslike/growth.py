@@ -26,6 +26,17 @@ class VonBertalanffy:
     theta: float | str
     t0: float | str
     pooled: bool
+    sigma: str | None = None
+    # The default prior on an additive sigma. The values here are those of files of format 1, which lack the fields.
+    sizes_per_sigma: float = 10.0
+    log_sigma_width: float = 0.5
+
+    def _has_sigma_by_group(self, family: Family) -> bool:
+        if self.sigma == "by" and not _has_additive_sigma(family):
+            raise BrmslikeError(
+                f'sigma="by" is not supported for {family}, which has no additive errors. Leave it out.'
+            )
+        return self.by is not None and self.sigma != "shared" and _has_additive_sigma(family)
 
     @property
     def _rates(self) -> list[str]:
@@ -52,7 +63,8 @@ class VonBertalanffy:
         )
         others = [f"{' + '.join('log' * self.pooled + name for name in self._rates)} ~ {side}"]
         others += [f"t0 ~ {'1' if self.pooled else side}"] * (self.t0 == _FREE)
-        others += [f"sigma ~ {side}"] * (self.by is not None and _has_additive_sigma(family))
+        if self._has_sigma_by_group(family):
+            others.append(f"sigma ~ {side}")
         main = f"log({curve})" if family.log_scale or link == "log" else curve
         return Formula(f"{Name(self.size)} ~ {main}", tuple(others), nl=True)
 
@@ -83,24 +95,30 @@ class VonBertalanffy:
             "k": (np.log(2 / oldest), 1.0),
             "theta": (np.full(len(groups), np.log(3)), 0.5),
         }
-        sigma = np.log(largest / 10), 0.5
+        priors = self._sigma_priors(family, list(groups), largest)
         if self.pooled:
-            priors = [prior for name in self._rates for prior in _pooled(*typical[name], "b", nlpar=f"log{name}")]
-            priors += _pooled(*sigma, "Intercept", dpar="sigma") * _has_additive_sigma(family)
+            priors += [prior for name in self._rates for prior in _pooled(*typical[name], "b", nlpar=f"log{name}")]
             groups, oldest = {"": np.ones(len(age), dtype=bool)}, oldest.max(keepdims=True)
         else:
-            priors = [Prior("", nlpar=name, lb=0.0) for name in self._rates]
+            priors += [Prior("", nlpar=name, lb=0.0) for name in self._rates]
             for i, coef in enumerate(groups):
                 priors += [
                     Prior(_text("lognormal", typical[n][0][i], typical[n][1]), coef=coef, nlpar=n) for n in self._rates
                 ]
-                if _has_additive_sigma(family):
-                    text = _text("normal" if coef else "lognormal", sigma[0][i], sigma[1])
-                    priors.append(Prior(text, coef=coef, dpar="sigma") if coef else Prior(text, "sigma"))
         if self.t0 == _FREE:
             for (coef, rows), span in zip(groups.items(), oldest, strict=True):
                 priors.append(Prior(_text("normal", start, span / 4), coef=coef, nlpar="t0", ub=float(age[rows].min())))
         return _merged(priors)
+
+    def _sigma_priors(self, family: Family, coefs: list[str], largest: np.ndarray) -> list[Prior]:
+        logs, width = np.log(largest / self.sizes_per_sigma), self.log_sigma_width
+        if not _has_additive_sigma(family):
+            return []
+        if not self._has_sigma_by_group(family):
+            return [Prior(_text("lognormal", logs.mean(), math.hypot(width, logs.std())), "sigma")]
+        if self.pooled:
+            return _pooled(logs, width, "Intercept", dpar="sigma")
+        return [Prior(_text("normal", x, width), coef=coef, dpar="sigma") for coef, x in zip(coefs, logs, strict=True)]
 
 
 def _has_additive_sigma(family: Family) -> bool:
@@ -129,7 +147,14 @@ def _merged(priors: list[Prior]) -> list[Prior]:
 
 
 def von_bertalanffy(
-    size: str, age: str, by: str | None = None, theta: float | str = 1, t0: float | str = 0, *, pooled: bool = False
+    size: str,
+    age: str,
+    by: str | None = None,
+    theta: float | str = 1,
+    t0: float | str = 0,
+    *,
+    pooled: bool = False,
+    sigma: str | None = None,
 ) -> VonBertalanffy:
     """The growth curve `size = phi * (1 - exp(-k * (age - t0))) ^ theta` with bounded priors, ready for `fit`.
 
@@ -141,11 +166,16 @@ def von_bertalanffy(
     size, age
         Columns of the table.
     by
-        A column whose groups each get their own curve and, under additive errors, their own sigma.
-    theta, t0
-        A number, or `"free"` to estimate it. For weight, fisheries fix `theta` at 3.
+        A column whose groups each get their own curve.
+    theta
+        The exponent: a number, or `"free"` to estimate it. For weight, fisheries fix it at 3.
+    t0
+        The age at which the size would be zero: a number, or `"free"` to estimate it.
     pooled
         Pool the groups partially, through `logphi`, `logk` and `logtheta`. They then share one `t0`.
+    sigma
+        `"by"` gives each group its own residual standard deviation, which is the default under additive errors.
+        `"shared"` gives them all the same one.
 
     Examples
     --------
@@ -161,6 +191,7 @@ def von_bertalanffy(
             raise BrmslikeError(f'{name} must be a {"positive " * (least == 0)}number or "free", not {value!r}.')
     if pooled and by is None:
         raise BrmslikeError("pooled=True needs the groups: pass by=.")
-    return VonBertalanffy(
-        size, age, by, theta if theta == _FREE else float(theta), t0 if t0 == _FREE else float(t0), bool(pooled)
-    )
+    if not (sigma is None or (isinstance(sigma, str) and sigma in ("by", "shared"))):
+        raise BrmslikeError(f'sigma must be "by" or "shared", not {sigma!r}.')
+    theta, t0 = (value if value == _FREE else float(value) for value in (theta, t0))
+    return VonBertalanffy(size, age, by, theta, t0, bool(pooled), sigma, sizes_per_sigma=20.0, log_sigma_width=1.0)

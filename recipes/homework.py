@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from brmslike import (
     Fit,
-    bf,
     conditional_effects,
     fit,
     plot_densities,
@@ -140,8 +139,7 @@ def dinosaur_models() -> tuple[dict[str, Fit], Fit]:
         "slowing": fit(von_bertalanffy("share", "age"), one, prior=slowing, seed=SEED, **careful),
         "S-shaped": fit(von_bertalanffy("share", "age", theta="free"), one, prior=s_shaped, seed=SEED, **careful),
     }
-    # Spelt out, because von_bertalanffy(by="species") would also give each species its own sigma.
-    by_species = bf("share ~ phi * (1 - exp(-k * age))^theta", "phi + k + theta ~ 0 + species", nl=True)
+    by_species = von_bertalanffy("share", "age", by="species", theta="free", sigma="shared")
     return fits, fit(
         by_species, bones, prior=s_shaped, iter=4000, warmup=1000, control={"adapt_delta": 0.99}, seed=SEED
     )
