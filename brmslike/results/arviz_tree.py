@@ -107,7 +107,7 @@ def whole_tree(fit: Posterior, prior: Posterior | None, seed: int | None) -> Any
     tree = light_tree(fit)
     tree["posterior_predictive"] = simulations(fit, None, {"seed": seed})
     tree["log_prior"] = log_priors(fit)
-    if all(outcome.response.is_observed for outcome in fit.outcomes):
+    if all(one.response.is_observed and not np.isnan(one.response.y).any() for one in fit.outcomes):
         tree["log_likelihood"] = log_likelihoods(fit)
     if prior is not None:
         tree["prior"] = as_dataset(prior.specification.variables, prior.samples.draws, prior.nchains).copy(deep=True)

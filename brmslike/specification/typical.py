@@ -23,7 +23,7 @@ def response_scale(response: Response, link: str, prefix: str) -> ResponseScale:
 
     def learn() -> list[float]:
         return list(
-            ResponseScale.of(response.y[~np.isnan(response.y)], link, LINKS[link].forward)
+            ResponseScale.of(response.y, link, LINKS[link].forward)
             if response.is_measured
             else ResponseScale()
         )
