@@ -36,6 +36,7 @@ from brmslike.tidy import (
     average_slopes,
     compare_levels,
     data_grid,
+    marginal_means,
     point_interval,
 )
 
@@ -73,6 +74,7 @@ __all__ = [
     "load",
     "load_data",
     "loo_compare",
+    "marginal_means",
     "model_weights",
     "negative",
     "nlf",

@@ -11,6 +11,4 @@ PROCESS_POINTS = 1_000  # distinct points of one exact Gaussian process, in a fi
 CORRELATED_EFFECTS = 30  # varying coefficients that share one correlation matrix
 NONLINEAR_OPERATIONS = 500  # on parameters, in one non-linear expression
 STORED_VALUES = 1_000_000_000  # iterations x parameters of one fit: 8 GB
-
-
 UNCONSTRAINED = 1_000  # parameters of a fit that keeps its draws in the sampler's space, for Bayes factors and the like

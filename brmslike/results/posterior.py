@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -132,7 +133,12 @@ class Posterior:
         return diagnostics.trouble(self.samples, self._convergence, others, self.settings, spec.plan.adapt_delta)
 
     def predicting(
-        self, newdata: Any = None, groups: pd.DataFrame | None = None, /, **options: Unpack[Options]
+        self,
+        newdata: Any = None,
+        groups: pd.DataFrame | None = None,
+        alongside: Callable[[], Iterable[pd.DataFrame]] | None = None,
+        /,
+        **options: Unpack[Options],
     ) -> Prediction | JointPrediction:
         from brmslike.results.joint_prediction import JointPrediction
         from brmslike.results.prediction import Prediction
@@ -147,5 +153,8 @@ class Posterior:
             warn("this uses only the first of the imputed tables. Pass newdata to choose the rows.")
         if given.get("seed") is None:  # one seed for all the responses, so that a new group is the same in each
             given["seed"] = secrets.randbits(63)
-        each = [Prediction(self.specification, one, self.samples.draws, table, groups, **given) for one in outcomes]
+        each = [
+            Prediction(self.specification, one, self.samples.draws, table, groups, alongside, **given)
+            for one in outcomes
+        ]
         return each[0] if len(each) == 1 else JointPrediction(each)

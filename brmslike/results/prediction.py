@@ -1,6 +1,6 @@
 """Predictions and log-likelihoods of one response from the sampled graph, for all draws at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ class Prediction:
     """A model's draws, set against some rows of one response.
 
     `groups` has the grouping factors' values, where `newdata` holds a nudged copy of one of them.
+    `alongside` gives all the tables whose predictions will be compared, for a process to be drawn on them jointly.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Prediction:
         draws: Arrays,
         newdata: pd.DataFrame | None = None,
         groups: pd.DataFrame | None = None,
+        alongside: Callable[[], Iterable[pd.DataFrame]] | None = None,
         *,
         ndraws: int | None = None,
         seed: int | None = None,
@@ -67,6 +69,7 @@ class Prediction:
             sample_new_levels if allow_new_levels else "",
             for_levels,
             None if groups is None else outcome.on(groups),
+            None if alongside is None else lambda: map(outcome.on, alongside()),
             incl_autocor,
         )
         terms = [term for term in spec.terms if term.serves(outcome.resp)]

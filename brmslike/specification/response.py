@@ -25,6 +25,11 @@ class Response:
 
     def __init__(self, scope: Scope, formula: Formula, family: Family, *, is_observed: bool = True) -> None:
         self.scope, self.node, self.family, self.is_observed = scope, formula.response, family, is_observed
+        if is_call(self.node, "cbind") and not family.is_vector:
+            raise self.node.error(
+                f"cbind() is not supported for the family {family}. For successes write y | trials(n), "
+                "and for several responses mvbind(a, b)."
+            )
         self.terms = ResponseTerms(scope, formula, family)
         self.additions, self.has_sigma = self.terms.additions, self.terms.has_sigma
         self.first_code = 1 if family.has_categories and not family.has_zero_category else 0
@@ -68,9 +73,8 @@ class Response:
             return ()
         least = 3 if self.family.has_zero_category else 2
         if not least <= len(set(names)) == len(names) <= _MOST_CATEGORIES:
-            raise self.node.error(
-                f"{self.family} needs from {least} to {_MOST_CATEGORIES} categories, not {len(set(names))}."
-            )
+            count = "more" if len(names) > _MOST_CATEGORIES else len(set(names))
+            raise self.node.error(f"{self.family} needs from {least} to {_MOST_CATEGORIES} categories, not {count}.")
         return tuple(names)
 
     def _learn_categories(self) -> list[str]:
@@ -139,11 +143,6 @@ class Response:
         kind = self.family.kind
         if self.family.is_vector:
             return np.column_stack([scope.numbers(node) for node in self._columns()])
-        if is_call(self.node, "cbind"):
-            raise self.node.error(
-                f"cbind() is not supported for the family {self.family}. For successes write y | trials(n), "
-                "and for several responses mvbind(a, b)."
-            )
         if "mi" in self.additions:
             return scope.numbers_with_gaps(self.node)
         if kind == "nominal":

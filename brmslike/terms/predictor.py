@@ -1,5 +1,6 @@
 """A parameter that has a formula."""
 
+from brmslike.priors.numeric import FLAT
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,7 @@ class Predictor:
     scope: Scope  # the rows of its response
     family: Family
     formula: Formula  # its response's
-    intercept_prior: str = ""
+    intercept_prior: str = FLAT
     spread_prior: str = ""  # of sd, sds and sdgp
     location: float = 0.0  # a typical value, and a typical change, on the link's scale
     unit: float = 1.0

@@ -1,7 +1,7 @@
 """What every kind of term provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -29,6 +29,8 @@ class Request:
     new_levels: str = ""  # how they are drawn; empty where they are refused
     seed: np.random.SeedSequence = field(default_factory=np.random.SeedSequence)
     groups: Scope | None = None  # the rows that say each row's groups, if not those that are predicted
+    # All the tables, this one included, whose predictions will be compared draw by draw.
+    alongside: Callable[[], Iterable[Scope]] | None = None
     incl_autocor: bool = True
 
     def generator(self, key: str) -> np.random.Generator:

@@ -65,11 +65,15 @@ def average_predictions(
     rows = _rows(fit, newdata)
     groups = [name for name in as_list(by) if name not in at]
     options, settings = _with_seed(options), data_grid(fit, at)[list(at)]
+
+    def tables() -> Iterator[pd.DataFrame]:
+        for position in range(len(settings)):
+            yield rows.assign(**settings.take(np.full(len(rows), position)).set_axis(rows.index))
+
     parts = []
-    for position in range(len(settings)):
-        table = rows.assign(**settings.take(np.full(len(rows), position)).set_axis(rows.index))
+    for table in tables():
         check_columns(table, groups)
-        expected = fit.predicting(table, **options).epred(dpar, nlpar)
+        expected = fit.predicting(table, None, tables, **options).epred(dpar, nlpar)
         parts.append(_average(expected, expected.chunks(), table, [*at, *groups], ".epred", _unit(fit, dpar, nlpar)))
     return pd.concat(parts, ignore_index=True)
 
@@ -156,7 +160,8 @@ def average_slopes(
     options, fitted = _with_seed(options), fit.data[variable].dropna().to_numpy(float)
     x = fit.outcomes[0].scope.on(rows).numbers(Name(variable))
     points = _points_around(x, fitted.min(), fitted.max(), 4 if _may_jump(fit) else 2)
-    expected = [fit.predicting(rows.assign(**{variable: at}), rows, **options).epred(dpar, nlpar) for at in points]
+    nudged = [rows.assign(**{variable: at}) for at in points]
+    expected = [fit.predicting(table, rows, lambda: nudged, **options).epred(dpar, nlpar) for table in nudged]
 
     def slopes() -> Iterator[tuple[Batch, NDArray[np.float64]]]:
         for where in expected[0].layout.batches:

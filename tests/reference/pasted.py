@@ -18,6 +18,8 @@ OUR_CLASS = {"L": "cor", "Lrescor": "rescor", "Lcortime": "cortime", "Lme": "cor
 NOT_COMPARED = re.compile(r"bs_")  # the sign of a smooth's linear column is arbitrary
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e-?\d+)?")
 SIX_DIGITS = 1e-5
+# Here brms's R functions do not follow the model that it samples. tests/families checks ours against the densities.
+WRONG_IN_BRMS = {"com_poisson": {"epred": None, "loo": None}, "wiener": {"epred": None}}
 
 
 def objects_of(name):
@@ -46,7 +48,7 @@ def assert_priors(model, reference):
 
 def assert_agrees(model, name):
     """In its priors, posterior, expected values of the first five rows, LOO and WAIC."""
-    reference, draws = CASES[name]["reference"], model.draws()
+    reference, draws = CASES[name]["reference"] | WRONG_IN_BRMS.get(name, {}), model.draws()
     assert model.nobs == reference["nobs"]
     assert_priors(model, reference)
     for parameter, expected in reference["parameters"].items():

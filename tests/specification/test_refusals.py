@@ -43,6 +43,9 @@ REFUSED = [
     ("y | cens(f) ~ x", "takes left, none, right, interval"),
     ("y | cens(2) ~ x", "needs the upper ends"),
     ("y | cens(2, y - 1) ~ x", "leaves no values"),
+    *((f"y | {name}(t) ~ x", rf"{name}\(\) is not supported for the family") for name in ("rate", "thres", "dec", "vreal")),
+    ("y | subset(t > 2) ~ x", "Filter the table"),
+    ("cbind(y, z) ~ x", r"mvbind\(a, b\)"),
 ]
 
 
@@ -57,58 +60,30 @@ def test_pitfall_collinear_columns_are_named(lines):
         fit("y ~ x + t + z + both", lines.assign(both=lines.x - 2 * lines.z))
 
 
-@pytest.mark.parametrize(
-    ("formula", "name"),
-    [
-        ("y ~ ar(time, gr = g, p = 1)", "ar"),
-        ("y ~ arma()", "arma"),
-        ("y ~ car(W, gr = g)", "car"),
-        ("mvbind(y, z) ~ x", "mvbind"),
-        ("cbind(count, n - count) ~ x", "cbind"),
-        ("Surv(t, status) ~ x", "Surv"),
-        ("y ~ me(x, sdx)", "me"),
-        ("y ~ z * mi(x)", "mi"),
-        ("y ~ (1 | mm(g, f))", "mm"),
-        ("y ~ (cs(x) | g)", "cs"),
-        ("y ~ t2(x, z)", "t2"),
-        *((f"y | {name}(t) ~ x", name) for name in ("mi", "rate", "subset", "thres", "dec", "vreal", "index")),
-        ("y ~ (1 | gr(g, by = f))", "'by' of gr"),
-        ("y ~ (1 | gr(g, cov = A))", "'cov' of gr"),
-        ("y ~ s(x, m = 1)", "'m' of s"),
-        ("y ~ gp(x, k = 5, by = f)", "'by' of gp"),
-    ],
-)
-@pytest.mark.parametrize("family", ["gaussian", "student"])
-def test_the_rest_of_brms_is_refused_by_name(formula, name, family, lines):
-    with pytest.raises(BrmslikeError, match=rf"{name}\(\) is not supported"):
-        get_prior(formula, lines, family)
-
-
-@pytest.mark.parametrize("family", ["mixture(gaussian, gaussian)", "cox", "von_mises"])
-def test_other_families_are_refused_by_name(family, lines):
-    with pytest.raises(BrmslikeError, match=f"the family '{family[:7]}.*' is not supported"):
-        get_prior("y ~ x", lines, family)
-
-
 OUTSIDE = {
     "bernoulli": (1, [2, 0.5]),
     "beta": (0.5, [0, 1]),
+    **dict.fromkeys(["zero_one_inflated_beta", "xbeta"], (1, [-0.1, 1.1])),
+    "von_mises": (-3, [3.2, -4]),
+    "hurdle_cumulative": (2, [-1, 1.5]),
+    **dict.fromkeys(["geometric", "discrete_weibull", "com_poisson"], (0, [-1, 0.5])),
     "zero_inflated_beta": (0, [-0.1, 1]),
     **dict.fromkeys(["lognormal", "gamma", "exponential", "weibull"], (1, [0, -1])),
+    **dict.fromkeys(["shifted_lognormal", "frechet", "inverse.gaussian", "wiener", "cox"], (1, [-1])),
     **dict.fromkeys(["hurdle_gamma", "hurdle_lognormal"], (0, [-0.1])),
-    **dict.fromkeys(["binomial", "beta_binomial", "zero_inflated_binomial"], (3, [4, -1, 0.5])),
+    **dict.fromkeys(["binomial", "beta_binomial", "zero_inflated_binomial", "zero_inflated_beta_binomial"], (3, [4, -1, 0.5])),
     **{
         kind + name: (0, [-1, 0.5]) for kind in ("", "zero_inflated_", "hurdle_") for name in ("poisson", "negbinomial")
     },
-    **dict.fromkeys(["cumulative", "sratio"], (2, [0, 1.5])),
-    **dict.fromkeys(["gaussian", "student", "skew_normal", "exgaussian"], (-1, [np.inf])),
+    **dict.fromkeys(["cumulative", "sratio", "cratio", "acat"], (2, [0, 1.5])),
+    **dict.fromkeys(["gaussian", "student", "skew_normal", "exgaussian", "asym_laplace"], (-1, [np.inf])),
 }
 
 
-@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"categorical"}))
+@pytest.mark.parametrize("family", sorted(name for name, family in FAMILIES.items() if not family.by_category))
 def test_response_outside_the_support_names_its_rows(family):
     inside, outside = OUTSIDE[family]
-    formula = "y | trials(3) ~ 1" if "binomial" in family.split("_") else "y ~ 1"
+    formula = "y | trials(3) ~ 1" if "binomial" in family.split("_") else "y | dec(1) ~ 1" if family == "wiener" else "y ~ 1"
     for value in outside:
         with pytest.raises(BrmslikeError, match=r"rows 'q', 's'"):
             get_prior(formula, pd.DataFrame({"y": [inside, value, inside, value]}, index=list("pqrs")), family)
@@ -122,7 +97,7 @@ def test_response_outside_the_support_names_its_rows(family):
         ("f ~ x", "bernoulli", "needs two levels"),
         ("f ~ x", "cumulative", "use an ordered Categorical"),
         ("ordered(f) ~ 0 + x", "cumulative", "intercept cannot be removed"),
-        ("I(count + 1e12) ~ x", "cumulative", "from 2 to 100 categories, not 1e"),
+        ("I(count + 1e12) ~ x", "cumulative", "from 2 to 100 categories, not more"),
         ("I(0 * x) ~ x", "categorical", "from 2 to 100 categories, not 1"),
     ],
 )

@@ -118,7 +118,7 @@ def test_growth_priors_follow_each_groups_units_and_yield_one_by_one(fish):
     table = get_prior(growth, fish).set_index(["nlpar", "dpar", "coef"])
     largest = fish.groupby("stock").weight.max()
     assert table.prior["phi", "", "stock3"] == f"lognormal({np.log(largest[3]):.4g}, 1)"
-    assert table.prior["", "sigma", "stock1"].startswith(f"normal({np.log(largest[1] / 10):.4g},")
+    assert table.prior["", "sigma", "stock1"] == f"normal({np.log(largest[1] / 20):.4g}, 1)"
     own = [prior("normal(1, 2)", nlpar="k"), prior("normal(50, 5)", nlpar="phi", coef="stock2")]
     changed = (
         fit(growth, fish, prior=own, sample_prior="only", iter=10).prior_summary().set_index(["nlpar", "dpar", "coef"])
