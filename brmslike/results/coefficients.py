@@ -55,20 +55,38 @@ def ranef(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.D
 
 def coef(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.DataFrame:
     population, tables = _population(spec, draws), []
+    ordinal = [one.predictor for one in spec.populations.values() if one.predictor.thresholds]
+    # A group's intercept lowers its thresholds. brms reports them with the sign that they have in the family's formula.
+    signs = {
+        predictor.named(f"Intercept[{k + 1}]"): -1 if predictor.family.name in ("acat", "cratio") else 1
+        for predictor in ordinal
+        for k in range(predictor.thresholds)
+    }
+    intercepts = {predictor.named("Intercept") for predictor in ordinal}
     for group, levels, effects in _by_group(spec, draws):
         sums = {
             name: np.broadcast_to(values[:, None], (len(values), len(levels))) for name, values in population.items()
         }
+        _split_by_threshold(sums, effects)
         for name, values in effects.items():
-            thresholds = [key for key in population if key.startswith(f"{name}[")]  # which a group's intercept lowers
-            sums |= {key: sums[key] - values for key in thresholds} or {name: sums.get(name, 0.0) + values}
-        tables.append(_table(group, levels, sums, prob, robust))
+            change = -values if name.partition("[")[0] in intercepts else values
+            for key in [key for key in sums if key.startswith(f"{name}[")] or [name]:
+                sums[key] = sums.get(key, 0.0) + change
+        tables.append(_table(group, levels, {key: signs.get(key, 1) * x for key, x in sums.items()}, prob, robust))
     return pd.concat(tables)
+
+
+def _split_by_threshold(sums: dict[str, np.ndarray], effects: dict[str, np.ndarray]) -> None:
+    """Where x[1], x[2], ... vary around one coefficient of x, each gets a copy in its place."""
+    stems = {name: name.partition("[")[0] for name in effects if "[" in name}
+    sums |= {name: sums[stem] if stem in sums else sums.get(name, np.zeros(1)) for name, stem in stems.items()}
+    for stem in stems.values():
+        sums.pop(stem, None)
 
 
 def var_corr(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.DataFrame:
     _group_terms(spec)
-    variables = [variable for variable in spec.variables if variable.section == Section.GROUPS]
+    variables = [one for one in spec.variables if one.section == Section.GROUPS and list(one.labels) != ["df"]]
     rows = [(variable.group, label) for variable in variables for label in variable.labels]
     sigmas = [f"{outcome.prefix}sigma" for outcome in spec.outcomes if outcome.response.has_sigma]
     residual = [

@@ -21,15 +21,19 @@ _LOW_SHARE = 0.1  # funnels open where the scale is small, so a low quantile of 
 type Array = np.ndarray
 
 
-def add_latent(plan: Plan, key: str, shape: tuple[int, int], sd_of: np.ndarray | None = None) -> None:
+def add_latent(
+    plan: Plan, key: str, shape: tuple[int, int], sd_of: Array | None = None, cholesky_row_of: Array | None = None
+) -> None:
     """The free parameters behind `gaussian_effects`, non-centred until a pilot run says otherwise.
 
-    `sd_of` says which standard deviation each effect has; by default there is one for each row.
+    `sd_of` says which standard deviation each effect has; by default there is one for each row. Likewise
+    `cholesky_row_of` says which row of the Cholesky factor it has, where several factors are stacked.
     """
     plan.blocks.append(Block(key, [_STANDARD_NORMAL] * (shape[0] * shape[1]), latent_shape=shape))
     plan.has_funnel = True
     plan.inputs |= {
         f"{key}_sd_of": np.indices(shape)[0] if sd_of is None else sd_of,
+        f"{key}_row_of": np.indices(shape)[0] if cholesky_row_of is None else cholesky_row_of,
         f"{key}_weight": np.zeros(shape),
         f"{key}_origin": np.zeros(shape),
         f"{key}_unit": np.ones(shape),
@@ -45,7 +49,7 @@ def gaussian_effects(graph: Graph, key: str, sds: Tensor, mean: Tensor = None, c
     """
     mean = graph.data(f"{key}_no_mean") if mean is None else mean
     cholesky = graph.data(f"{key}_no_cholesky") if cholesky is None else cholesky
-    fixed = (graph.data(f"{key}_{part}") for part in ("sd_of", "weight", "origin", "unit"))
+    fixed = (graph.data(f"{key}_{part}") for part in ("sd_of", "row_of", "weight", "origin", "unit"))
     effects, log_density, _, scale, _ = graph.loop(_EFFECTS, graph[key], sds, mean, cholesky, *fixed)
     graph.add_density(f"{key}_density", log_density)
     for name, value in zip(pilot_keys(key), (effects, scale, mean), strict=True):
@@ -60,6 +64,7 @@ def _effects(
     mean: Array,
     cholesky: Array,
     sd_of: Array,
+    row_of: Array,
     weight: Array,
     origin: Array,
     unit: Array,
@@ -69,12 +74,12 @@ def _effects(
     effects, z, scale, squeeze = np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(shape)
     for k in range(count):
         for j in range(levels):
-            sd, w, i = sds[sd_of[k, j]], weight[k, j], k * levels + j
+            sd, row, w, i = sds[sd_of[k, j]], row_of[k, j], weight[k, j], k * levels + j
             implied, scale[k, j] = 0.0 * sd, sd
             if len(cholesky):
-                scale[k, j] = sd * cholesky[k, k]
+                scale[k, j] = sd * cholesky[row, k]
                 for before in range(k):
-                    implied = implied + sd * cholesky[k, before] * z[before, j]
+                    implied = implied + sd * cholesky[row, before] * z[before, j]
             log_stretch = w * np.log(scale[k, j] / unit[k, j] + 1e-150)
             squeeze[k, j] = np.exp(-log_stretch)
             z[k, j] = (free[i] - w * (mean[i] + implied - origin[k, j]) / unit[k, j]) * squeeze[k, j]
@@ -88,7 +93,8 @@ def _effects(
 # coefficients after it, whose share is collected in `by_later`.
 def _effects_gradient(
     draws: tuple[int, ...],
-    free: Array, sds: Array, mean: Array, cholesky: Array, sd_of: Array, weight: Array, origin: Array, unit: Array,
+    free: Array, sds: Array, mean: Array, cholesky: Array,
+    sd_of: Array, row_of: Array, weight: Array, origin: Array, unit: Array,
     effects: Array, log_density: Array, z: Array, scale: Array, squeeze: Array,
     by_effects: Array, by_log_density: Array,
 ) -> tuple[Array, ...]:  # fmt: skip
@@ -97,7 +103,7 @@ def _effects_gradient(
     by_cholesky, by_later = np.zeros(cholesky.shape), np.zeros(z.shape)
     for k in range(count - 1, -1, -1):
         for j in range(levels):
-            sd, w, i = sds[sd_of[k, j]], weight[k, j], k * levels + j
+            sd, row, w, i = sds[sd_of[k, j]], row_of[k, j], weight[k, j], k * levels + j
             by_z = by_later[k, j] + by_effects[k, j] * scale[k, j] - by_log_density[0] * z[k, j]
             by_free[i] = by_z * squeeze[k, j]
             by_mean[i] = -by_free[i] * w / unit[k, j]
@@ -105,12 +111,12 @@ def _effects_gradient(
             by_scale = by_effects[k, j] * z[k, j] + by_log_stretch * w / (scale[k, j] + 1e-150 * unit[k, j])
             by_sd = by_scale
             if len(cholesky):
-                by_sd *= cholesky[k, k]
-                by_cholesky[k, k] += by_scale * sd
+                by_sd *= cholesky[row, k]
+                by_cholesky[row, k] += by_scale * sd
                 for before in range(k):
-                    by_sd += by_implied * cholesky[k, before] * z[before, j]
-                    by_cholesky[k, before] += by_implied * sd * z[before, j]
-                    by_later[before, j] += by_implied * sd * cholesky[k, before]
+                    by_sd += by_implied * cholesky[row, before] * z[before, j]
+                    by_cholesky[row, before] += by_implied * sd * z[before, j]
+                    by_later[before, j] += by_implied * sd * cholesky[row, before]
             by_sds[sd_of[k, j]] += by_sd
     return by_free, by_sds, by_mean, by_cholesky
 

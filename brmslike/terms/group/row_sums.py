@@ -6,8 +6,8 @@ from brmslike.lazy import Tensor
 from brmslike.terms.plan import Graph, Loop
 
 
-def row_sums(graph: Graph, key: str) -> Tensor:
-    return graph.loop(_ROW_SUMS, graph[f"{key}_r"], graph.data(f"{key}_Z"), graph.data(f"{key}_index"))[0]
+def row_sums(graph: Graph, effects: str, rows: str) -> Tensor:
+    return graph.loop(_ROW_SUMS, graph[effects], graph.data(f"{rows}_Z"), graph.data(f"{rows}_index"))[0]
 
 
 def _row_sums(draws: tuple[int, ...], effects: np.ndarray, varying: np.ndarray, index: np.ndarray) -> tuple[np.ndarray]:
