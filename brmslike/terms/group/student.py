@@ -15,7 +15,7 @@ from brmslike.terms.plan import Arrays, Block, Graph, Guess, Plan, Section, Step
 
 
 def slot(group: str) -> Slot:
-    return Slot("df", group=group, default="gamma(2, 0.1)", default_is_own=True, lb=0.0, default_lb=1.0)
+    return Slot("df", group=group, default="gamma(2, 0.1)", lb=0.0, default_lb=1.0)
 
 
 def plan(key: str, group: str, levels: int, priors: Assignment) -> Plan:
