@@ -7,6 +7,7 @@ which is near standard normal whatever df is, and so leaves df free to move.
 from functools import partial
 
 import numpy as np
+from scipy import special
 
 from brmslike.lazy import Tensor, pt
 from brmslike.priors.assignment import Assignment, Slot
@@ -24,7 +25,7 @@ def plan(key: str, group: str, levels: int, priors: Assignment) -> Plan:
     df = Block(f"{key}_df", [priors[slot(group)]], Guess(10.0, 5.0, only_if_flat=True), scalar=True)
     found.add(df, [f"df_{group}"], Section.GROUPS, ["df"], group=group)
     stand_ins = [NumericPrior("normal", (0.0, 1.0))] * levels
-    found.blocks.append(Block(f"{key}_tails", stand_ins, draw_prior=partial(_draw, key, levels)))
+    found.blocks.append(Block(f"{key}_tails", stand_ins, correlate=partial(_from_normal, key)))
     return found
 
 
@@ -43,6 +44,7 @@ def _density(graph: Graph, key: str) -> Tensor:
     return pt.sum(true + (graph[f"{key}_tails"] ** 2 + np.log(2 * np.pi)) / 2)
 
 
-def _draw(key: str, levels: int, blocks: Arrays, rng: np.random.Generator) -> np.ndarray:
+def _from_normal(key: str, deviates: np.ndarray, blocks: Arrays) -> np.ndarray:
+    """Draws from the true prior, at the quantiles of standard normal ones."""
     shape = blocks[f"{key}_df"].reshape(-1, 1) / 2
-    return np.log(rng.gamma(shape, 1 / shape, (len(shape), levels))) * np.sqrt(shape)
+    return np.log(special.gammaincinv(shape, special.ndtr(deviates)) / shape) * np.sqrt(shape)
