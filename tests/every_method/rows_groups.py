@@ -57,7 +57,5 @@ MODELS = {
         "real ~ x + (mmc(x, z) | mm(g, h, weights = cbind(w, n)))", predictor=two_memberships, table=GROUPED
     ),
     "varying monotonic slope": Model("real ~ x + mo(step) + (mo(step) | g)", predictor=varying_steps),
-    "varying thresholds": Model(
-        "rating ~ x + (cs(z) | g)", "acat", adjacent, by_threshold, refuses=("residuals",)
-    ),
+    "varying thresholds": Model("rating ~ x + (cs(z) | g)", "acat", adjacent, by_threshold, refuses=("residuals",)),
 }

@@ -23,7 +23,9 @@ TABLE = pd.DataFrame(
     }
 ).assign(arm=lambda t: np.where(t.g < "c", "low", "high"))
 # With a negative entry, unequal variances, and a level e that g lacks.
-ROOT = np.array([[1, 0, 0, 0, 0], [0.8, 0.6, 0, 0, 0], [-0.5, 0.4, 1, 0, 0], [0, 0.3, 0.6, 0.7, 0], [0.9, 0, 0.5, 0, 0.4]])
+ROOT = np.array(
+    [[1, 0, 0, 0, 0], [0.8, 0.6, 0, 0, 0], [-0.5, 0.4, 1, 0, 0], [0, 0.3, 0.6, 0.7, 0], [0.9, 0, 0.5, 0, 0.4]]
+)
 A = pd.DataFrame(ROOT @ ROOT.T, [*LEVELS, "e"], [*LEVELS, "e"])
 SD = prior("constant(1.5)", "sd")
 NEW = {"allow_new_levels": True, "seed": 1}
@@ -46,7 +48,9 @@ def offsets(model, rows, **options):
 
 def assert_white(columns):
     """Independent and standard normal, to five standard errors."""
-    np.testing.assert_allclose(columns.T @ columns / len(columns), np.eye(columns.shape[1]), atol=7 / len(columns) ** 0.5)
+    np.testing.assert_allclose(
+        columns.T @ columns / len(columns), np.eye(columns.shape[1]), atol=7 / len(columns) ** 0.5
+    )
     assert stats.kstest(columns.ravel(), "norm").pvalue > 1e-4
 
 

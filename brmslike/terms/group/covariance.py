@@ -55,7 +55,7 @@ class KnownCovariance:
             )
         slopes, root = np.zeros((len(new), len(self.labels))), np.eye(len(new)) * np.sqrt(variances[0])
         if is_listed.any():
-            count, listed = len(self.labels), np.flatnonzero(is_listed)
+            count, listed = len(self.labels), np.flatnonzero(is_listed).tolist()
             joint = matrix_for_levels(self.scope, self.node, [*self.labels, *(new[i] for i in listed)])
             across = solve_triangular(self.cholesky, joint[:count, count:], lower=True)
             slopes[listed] = solve_triangular(self.cholesky.T, across).T

@@ -66,6 +66,7 @@ class GroupEffects(SpecialTerm):
             self.members.append(Member(f"{key}_{i}", population, term, self.levels, start))
         self.distribution = Distribution(scope, key, self.members, tails_key)
         self.coefficients, self.slots = self.distribution.coefficients, self.distribution.slots
+        self.correlated = self.distribution.correlated
         self.strata = self.distribution.strata  # the grouping's, once all its terms are built
         self.tuning = Tuning(self.distribution)
 
