@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from brmslike.errors import BrmslikeError
@@ -191,6 +191,20 @@ def is_chain(node: Node, *operators: str) -> bool:
 def summands(node: Node) -> tuple[Node, ...]:
     """The parts of `a + b + c`, or the node itself."""
     return node.children if is_chain(node, "+") else (node,)
+
+
+def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    """The same node, with `change` applied to each of its children."""
+    match node:
+        case Brackets():
+            return replace(node, inner=change(node.inner))
+        case Unary():
+            return replace(node, operand=change(node.operand))
+        case Chain():
+            return replace(node, operands=tuple(map(change, node.operands)))
+        case Call():
+            return replace(node, arguments=tuple(map(change, node.arguments)))
+    return node
 
 
 def quote_name(name: str) -> str:

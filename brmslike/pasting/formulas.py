@@ -10,11 +10,11 @@ from brmslike.families.custom import is_bambi_family
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula, Further, bf, response_name
 from brmslike.formula.parser import parse
-from brmslike.formula.syntax import Call, Chain, Node, quote_name
+from brmslike.formula.syntax import Call, Chain, Node, quote_name, with_children
 from brmslike.pasting.families import as_family
 from brmslike.pasting.matching import Arguments, match
 from brmslike.pasting.priors import combine_priors
-from brmslike.pasting.values import Addition, FamilyCall, Language, PriorSet, RList, size_of, with_children
+from brmslike.pasting.values import Addition, FamilyCall, Language, PriorSet, RList, size_of
 from brmslike.pasting.workspace import Function, Workspace, blaming
 
 type _Change = Callable[[Formula], Formula]
@@ -87,7 +87,8 @@ def _items(space: Workspace, arguments: Arguments) -> list[_Item]:
 def _changes(items: list[_Item], options: Further) -> list[_Change]:
     """Formulas for parameters, such as `sigma ~ x` and `sigma = ~x`, and fixed values, such as `nu = 4`."""
     changes: list[_Change] = []
-    texts, fixed = [], {}
+    texts = []
+    fixed: dict[str, float | str] = {}
     for keyword, node, value in items:
         if isinstance(value, Addition):
             changes += value.changes

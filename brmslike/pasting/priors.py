@@ -67,6 +67,8 @@ def _one(space: Workspace, given: dict[str, Node], row: dict[str, Any]) -> Prior
     bounds = {name: _bound(given[name], row[name]) for name in _BOUNDS if name in row}
     texts = {name: as_text(value) for name, value in row.items() if name not in _BOUNDS}
     space.spend(given["prior"], sum(len(as_text(value)) for value in row.values()))
+    if not (texts["prior"].strip() or texts.get("coef") or texts.get("group")):
+        texts["prior"] = "flat"  # in brms, empty text for a whole class takes the place of its default
     with blaming(given["prior"]):
         return prior(texts.pop("prior"), texts.pop("class", "b"), **texts, **bounds)  # type: ignore[arg-type]
 

@@ -6,7 +6,7 @@ a `Formula`, and what came in `objects` stays as it is.
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 
 from brmslike import limits
 from brmslike.formula.formula import Formula
-from brmslike.formula.syntax import Brackets, Call, Chain, Logical, Name, Node, Number, Text, Unary, format_number
+from brmslike.formula.syntax import Brackets, Call, Logical, Name, Node, Number, Text, format_number
 from brmslike.priors.prior import Prior
 
 NA = math.nan
@@ -152,7 +152,7 @@ def to_python(node: Node, value: Any) -> Any:
 
 
 def as_node(at: Node, value: Any) -> Node | None:
-    """The R code for a constant or a family, or None for any other value."""
+    """The R code for a constant, or None for any other value."""
     if isinstance(value, pd.Series | np.ndarray) and value.ndim == 1:
         value = elements(at, value)
     match value:
@@ -167,19 +167,6 @@ def as_node(at: Node, value: Any) -> Node | None:
         case tuple():
             return Call("c", tuple(as_node(at, item) or at for item in value), ("",) * len(value))
     return None
-
-
-def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
-    match node:
-        case Brackets():
-            return replace(node, inner=change(node.inner))
-        case Unary():
-            return replace(node, operand=change(node.operand))
-        case Chain():
-            return replace(node, operands=tuple(map(change, node.operands)))
-        case Call():
-            return replace(node, arguments=tuple(map(change, node.arguments)))
-    return node
 
 
 def is_table(value: Any) -> bool:

@@ -11,7 +11,19 @@ from brmslike import limits
 from brmslike.design import arithmetic
 from brmslike.errors import BrmslikeError, suggestion
 from brmslike.families.catalogue import ALIASES, FAMILIES, UNSUPPORTED
-from brmslike.formula.syntax import Brackets, Call, Chain, Logical, Name, Node, Number, Text, Unary, is_chain
+from brmslike.formula.syntax import (
+    Brackets,
+    Call,
+    Chain,
+    Logical,
+    Name,
+    Node,
+    Number,
+    Text,
+    Unary,
+    is_chain,
+    with_children,
+)
 from brmslike.pasting.script import Member, is_pipe, without_pipes
 from brmslike.pasting.values import (
     NA,
@@ -26,7 +38,6 @@ from brmslike.pasting.values import (
     require_short,
     size_of,
     vector,
-    with_children,
 )
 
 type Function = Callable[[Workspace, Call], Any]
@@ -103,11 +114,9 @@ class Workspace:
             return with_children(node, lambda child: self.filled_in(child, except_for))
         if node.name in except_for or node.name not in self.names:
             return node
-        return self.counted_node(node, as_node(node, self.names[node.name]) or node)
-
-    def counted_node(self, at: Node, node: Node) -> Node:
-        self.spend(at, len(str(node)))
-        return node
+        constant = as_node(node, self.names[node.name]) or node
+        self.spend(node, len(str(constant)))
+        return constant
 
     def _value(self, node: Node) -> Any:
         match node:

@@ -121,7 +121,7 @@ def test_broken_text_is_refused(texts, message):
     ("keywords", "message"),
     [
         ({"nu": "2"}, "finite number"),
-        ({"center": False}, r"0 \+ Intercept"),
+        ({"decomp": "QR"}, "not supported"),
         ({"nl": 1}, "True or False"),
         ({"sigma": 1}, "Keep one"),
     ],

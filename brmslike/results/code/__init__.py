@@ -1,0 +1,1 @@
+"""The call that fits a model, written for Python or for brms."""
