@@ -21,7 +21,6 @@ from brmslike.formula.algebra import expand
 from brmslike.formula.formula import Formula
 from brmslike.formula.parser import parse
 from brmslike.formula.syntax import (
-    Brackets,
     Call,
     Chain,
     Name,
@@ -38,11 +37,8 @@ from brmslike.specification.sides import other_columns
 from brmslike.specification.specification import Specification
 
 _OWN = ("index", "indicator", "bspline")
-_AS_FACTORS = (
-    np.inf,
-    1,
-    0,
-)  # how many of a side's index() variables stay factors; the others become columns of 0 and 1
+# How many of a side's index() variables stay factors. The others become columns of 0 and 1.
+_AS_FACTORS = (np.inf, 1, 0)
 
 
 def for_brms(spec: Specification) -> tuple[list[Formula], Specification]:
@@ -144,10 +140,9 @@ class _Rewriter:
         return self._columns(node) if node in as_columns else self._variable(node)
 
     def _columns(self, call: Call) -> Node:
-        variable = self._variable(call.bind("x")["x"])
-        operand = Brackets(variable) if isinstance(variable, Chain) else variable
+        factor = self._variable(call)
         levels = self.scope.on_training_levels(call, self.scope.factor(call)).levels
-        return parse(f"({' + '.join(f'as.numeric({operand} == {Text(level)})' for level in levels)})")
+        return parse(f"({' + '.join(f'as.numeric({factor} == {Text(level)})' for level in levels)})")
 
     def _variable(self, node: Node) -> Node:
         if not (isinstance(node, Call) and is_call(node, *_OWN)):

@@ -86,7 +86,7 @@ def for_r(node: Node) -> Node:
 
 
 def for_stan(node: Node, is_whole: Callable[[Name], bool | None]) -> Node:
-    """`is_whole` says whether Stan may hold a name as an integer. It gives None for pi, T and F, if they are no columns."""
+    """`is_whole` says whether Stan may hold a name as an integer. It gives None for the constants pi, T and F."""
     where = "which passes it to Stan"
     match node:
         case Name() if is_whole(node) is None:

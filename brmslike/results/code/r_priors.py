@@ -106,11 +106,10 @@ def _of_group(members: list[_Given], where: Slot) -> Iterator[str]:
         yield from (_line(one.slot, *one.wording) for one in members if not one.is_default)
         return
     common, times = Counter(one.wording for one in members).most_common(1)[0]
-    if any(one.text == _FLAT for one in members) or (
-        times == 1 and len(members) > 1 and _is_flat(where.default)
-    ):  # a coefficient cannot be flat under a group that is not
+    has_flat = any(one.text == _FLAT for one in members)  # which a coefficient cannot be if its group is not
+    if has_flat or (times == 1 and len(members) > 1 and _is_flat(where.default)):
         common = _FLAT, ""
-    is_default = common == (_FLAT, "") if _is_flat(where.default) else False
+    is_default = common == (_FLAT, "") and _is_flat(where.default)
     if bounds or not (is_default or any(one.is_default and one.wording == common for one in members)):
         yield _line(whole, *common, bounds=bounds)
     yield from (_line(one.slot, *one.wording) for one in members if one.wording != common and one.text != _FLAT)
