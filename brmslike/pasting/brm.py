@@ -11,7 +11,17 @@ from brmslike.pasting.base import table_of
 from brmslike.pasting.families import as_family
 from brmslike.pasting.formulas import as_formula, for_each_response, with_constants
 from brmslike.pasting.matching import match
-from brmslike.pasting.values import Language, PriorSet, RList, is_na, is_table, to_python
+from brmslike.pasting.values import (
+    Language,
+    PriorSet,
+    RList,
+    column_names,
+    from_python,
+    is_na,
+    is_table,
+    is_vector,
+    to_python,
+)
 from brmslike.pasting.workspace import Workspace, blaming
 
 SIGNATURES = {
@@ -60,6 +70,8 @@ def read_call(space: Workspace, call: Call, overridden: Collection[str]) -> dict
         given["formula"], given["data"] = given["data"], given["formula"]
         values["formula"], values["data"] = values["data"], values["formula"]
     values = {name: value for name, value in values.items() if not (value is None or is_na(value))}
+    if call.function == "brm_multiple" and "data2" in values:
+        values["data2"] = _shared_data2(given["data2"], values["data2"])
 
     found = {name: to_python(given[name], values[name]) for name in (*_PLAIN, "file_refit") if name in values}
     for name in ("data2", "knots"):
@@ -110,6 +122,16 @@ def _tables(node: Node, value: Any) -> list[Any]:
     return [_table(node, item) for item in value.items]
 
 
+def _shared_data2(node: Node, value: Any) -> Any:
+    """brm_multiple() takes a list with the data2 of each table."""
+    lists = value.items if isinstance(value, RList) else ()
+    if not lists or not all(isinstance(one, RList) for one in lists):
+        raise node.error("brm_multiple() takes a list for each table, as in data2 = list(list(A = A), list(A = A)).")
+    if len({(one.names, tuple(x if is_vector(x) else id(x) for x in one.items)) for one in lists}) > 1:
+        raise node.error("a data2 that differs between the tables is not supported.")
+    return lists[0]
+
+
 def _formula(given: dict[str, Node], values: dict[str, Any]) -> Formula:
     model = as_formula(given["formula"], values.get("formula"))
     if "autocor" not in values:
@@ -143,9 +165,14 @@ def _sampler_settings(space: Workspace, given: dict[str, Node], values: dict[str
     return found
 
 
-def with_script_constants(space: Workspace, arguments: dict[str, Any]) -> Formula:
+def with_script_constants(space: Workspace, arguments: dict[str, Any]) -> dict[str, Any]:
+    """With the numbers that the formula names written into it. As in brms, they may also come in data2."""
     data, data2 = arguments.get("data"), arguments.get("data2")
-    table = data[0] if isinstance(data, list | tuple) and data else data
-    columns = table if isinstance(table, Mapping) else getattr(table, "column_names", getattr(table, "columns", ()))
-    taken = {*map(str, columns), *(data2 if isinstance(data2, Mapping) else ())}
-    return with_constants(space, arguments["formula"], taken)
+    taken = column_names(data[0] if isinstance(data, list | tuple) and data else data)
+    if isinstance(data2, Mapping):
+        values = {name: from_python(value) for name, value in data2.items()}
+        constants = {name: x for name, x in values.items() if is_vector(x) or getattr(x, "ndim", 2) == 1}
+        space.names |= constants
+        arguments = arguments | {"data2": {name: value for name, value in data2.items() if name not in constants}}
+        taken += arguments["data2"]
+    return arguments | {"formula": with_constants(space, arguments["formula"], taken)}

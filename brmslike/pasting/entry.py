@@ -1,17 +1,18 @@
 """`from_r`: from a script's statements to a fit."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from brmslike.errors import BrmslikeError
 from brmslike.fitting import fit
 from brmslike.formula.syntax import Brackets, Call, Name, Node, Text, is_call
+from brmslike.multiple import fit_multiple
 from brmslike.pasting import base, formulas, priors
 from brmslike.pasting.brm import SIGNATURES, read_call, with_script_constants
 from brmslike.pasting.families import family_call
 from brmslike.pasting.matching import match
 from brmslike.pasting.script import read_script, without_pipes
+from brmslike.pasting.starts import usable_starts
 from brmslike.pasting.workspace import Workspace, blaming
 from brmslike.results.fit import Fit
 
@@ -52,10 +53,7 @@ def from_r(code: str, objects: Mapping[str, Any] | None = None, **settings: Any)
     ['Intercept', 'water', 'shade']
     """
     function, arguments = read_r(code, objects, **settings)
-    if function == "brm":
-        return fit(**arguments)
-    fit_multiple = import_module("brmslike.multiple").fit_multiple
-    return fit_multiple(arguments.pop("formula"), arguments.pop("data"), **arguments)  # type: ignore[no-any-return]
+    return fit(**arguments) if function == "brm" else fit_multiple(**arguments)
 
 
 def read_r(code: str, objects: Mapping[str, Any] | None = None, **settings: Any) -> Pasted:
@@ -74,10 +72,12 @@ def read_r(code: str, objects: Mapping[str, Any] | None = None, **settings: Any)
                 raise statements[position].value.error(
                     f"nothing can follow the call of {call.function}(). Go on in Python, with the fit that it returns."
                 )
-            found = read_call(space, call, settings)
-            arguments = _overridden(defaults | found, settings)
+            arguments = _overridden(defaults | read_call(space, call, settings), settings)
             with blaming(call):
-                return Pasted(call.function, arguments | {"formula": with_script_constants(space, arguments)})
+                arguments = with_script_constants(space, arguments)
+            if "init" in arguments and "init" not in settings:
+                arguments["init"] = usable_starts(arguments)
+            return Pasted(call.function, arguments)
         if targets:
             space.names |= dict.fromkeys(targets, space.value(node))
         else:
@@ -95,6 +95,8 @@ def _fitting_call(node: Node) -> Call | None:
 def _setup(space: Workspace, node: Node) -> dict[str, Any]:
     """A statement that assigns nothing. It may give a default for a setting."""
     if not isinstance(node, Call) or not is_call(node, "set.seed", "options", "data", *_WITHOUT_EFFECT):
+        if str(node).startswith(("+", "-")):
+            raise node.error("this line has no effect. To carry a statement on, end the line before with the operator.")
         space.value(node)
     elif node.function == "set.seed":
         seed = space.option(match(node, "seed ...", required=1).named, "seed", float)

@@ -9,6 +9,7 @@ from brmslike.formula.syntax import Call, Name, Node, Text, is_call
 from brmslike.pasting.matching import match
 from brmslike.pasting.values import NA, Language, PriorSet, RList, as_text, elements, is_na, require_short
 from brmslike.pasting.workspace import Function, Workspace, blaming, plain_text
+from brmslike.priors.distributions import DISTRIBUTIONS
 from brmslike.priors.prior import Prior, prior
 
 _SIGNATURE = "prior class coef group resp dpar nlpar lb ub tag check"
@@ -32,6 +33,8 @@ def _as_written(space: Workspace, name: str, node: Node) -> tuple[Any, ...]:
 
 def _evaluated(space: Workspace, name: str, node: Node) -> tuple[Any, ...]:
     """set_prior() takes values, and prior_() also code, as in `~normal(0, 1)` and `quote(sd)`."""
+    if is_call(node, *DISTRIBUTIONS, "lkj", "dirichlet"):
+        raise node.error("put this distribution in quotes, or use prior(), which takes it as it is written.")
     value = space.value(node)
     return (value.text.removeprefix("~"),) if isinstance(value, Language) else elements(node, value)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from brmslike import limits
@@ -18,6 +19,8 @@ _TOKEN = re.compile(
 _CONTROL_WORDS = ("function", "if", "else", "for", "while", "repeat")
 _ENDS_A_VALUE = ("name", "quoted", "number", "text", ")")
 _KNOWN = {*PRECEDENCE, *PIPES, *_ENDS_A_VALUE, "(", ",", "=", "::", "$", ";", "<-", "->", "newline", "end"}
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r"} | {character: character for character in "\\\"'` \n"}
 _LOOSEST = PRECEDENCE["~"]
 
 
@@ -111,6 +114,8 @@ class _ScriptParser(Parser):
     def operand(self) -> Node:
         first = self.next
         node = super().operand()
+        if isinstance(node, Text):
+            node = replace(node, value=_ESCAPE.sub(partial(_unescaped, node), first.text[1:-1]))
         while self.accept("$"):
             name = self.take()
             if name.kind not in self.keyword_kinds:
@@ -126,6 +131,14 @@ class _ScriptParser(Parser):
             self.position += 1
             return Name(self.take().content, place=self.since(first))
         return super().named(first)
+
+
+def _unescaped(text: Node, escape: re.Match[str]) -> str:
+    if len(escape[1]) > 1:
+        return chr(int(escape[1][1:], 16))
+    if escape[1] not in _ESCAPED:
+        raise text.error(f"the escape {escape[0]} is not supported.")
+    return _ESCAPED[escape[1]]
 
 
 def _target(node: Node) -> str:

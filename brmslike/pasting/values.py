@@ -171,3 +171,9 @@ def as_node(at: Node, value: Any) -> Node | None:
 
 def is_table(value: Any) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "columns")
+
+
+def column_names(table: Any) -> list[str]:
+    """Of a dict, or of a pandas, Polars or Arrow table."""
+    names = table if isinstance(table, Mapping) else getattr(table, "column_names", getattr(table, "columns", ()))
+    return list(map(str, names))

@@ -10,7 +10,7 @@ import numpy as np
 from brmslike import limits
 from brmslike.design import arithmetic
 from brmslike.errors import BrmslikeError, suggestion
-from brmslike.families.catalogue import ALIASES, FAMILIES, UNSUPPORTED
+from brmslike.families.catalogue import FAMILIES, UNSUPPORTED
 from brmslike.formula.syntax import (
     Brackets,
     Call,
@@ -31,6 +31,7 @@ from brmslike.pasting.values import (
     Language,
     RList,
     as_node,
+    column_names,
     elements,
     from_python,
     is_table,
@@ -57,7 +58,7 @@ _REFUSALS = {
 
 
 def is_family_name(name: str) -> bool:
-    return any(name.lower() in names for names in (FAMILIES, ALIASES, UNSUPPORTED, ("mixture", "brmsfamily")))
+    return any(name.lower() in names for names in (FAMILIES, UNSUPPORTED, ("mixture", "brmsfamily")))
 
 
 @contextmanager
@@ -162,9 +163,8 @@ class Workspace:
             owner = dict(zip(owner.names, owner.items, strict=True))
         if not is_table(owner):
             raise node.error("$ takes a column of a table or an item of a list.")
-        names = list(owner) if isinstance(owner, Mapping) else list(getattr(owner, "column_names", owner.columns))
-        if node.name not in names:
-            raise node.error(f"{node.owner} has no {node.name!r}.{suggestion(node.name, map(str, names))}")
+        if node.name not in (names := column_names(owner)):
+            raise node.error(f"{node.owner} has no {node.name!r}.{suggestion(node.name, names)}")
         return from_python(owner[node.name])
 
     def _call(self, call: Call) -> Any:

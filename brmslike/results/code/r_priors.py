@@ -73,9 +73,7 @@ def _stan_text(text: str, known: set[str]) -> str:
             return Number(Scope().option({"x": node}, "x", float))
         for name in parameters:
             if name.name not in known:
-                raise name.error(
-                    f"a prior that names {name} cannot be written for brms, whose Stan code has no {name}."
-                )
+                raise name.error(f"this prior cannot be written for brms, whose Stan code has no {name}.")
         return for_stan(node, lambda name: None if name == Name("pi") else False)
 
     return str(replace(call, arguments=tuple(map(argument, call.arguments))))
