@@ -69,14 +69,13 @@ def read_call(space: Workspace, call: Call, overridden: Collection[str]) -> dict
     if is_table(values["formula"]) and "data" in given:  # d |> brm(y ~ x)
         given["formula"], given["data"] = given["data"], given["formula"]
         values["formula"], values["data"] = values["data"], values["formula"]
-    values = {name: value for name, value in values.items() if not (value is None or is_na(value))}
+    values = {name: value for name, value in values.items() if not _is_nothing(value)}
+    if call.function == "brm_multiple" and "file" in values:
+        raise given["file"].error("brm_multiple(file=) is not supported. Pass file=None, and save() the fit.")
     if call.function == "brm_multiple" and "data2" in values:
         values["data2"] = _shared_data2(given["data2"], values["data2"])
 
     found = {name: to_python(given[name], values[name]) for name in (*_PLAIN, "file_refit") if name in values}
-    for name in ("data2", "knots"):
-        if isinstance(found.get(name), list) and not found[name]:
-            del found[name]
     if "data" in values:
         read = _tables if call.function == "brm_multiple" else _table
         with blaming(given["data"]):
@@ -91,6 +90,10 @@ def read_call(space: Workspace, call: Call, overridden: Collection[str]) -> dict
     if "file" in values:  # the fit is in another format, so it must not take the place of R's file
         found["file"] = space.option(given, "file", str).removesuffix(".rds")
     return found | _sampler_settings(space, given, values)
+
+
+def _is_nothing(value: Any) -> bool:
+    return value is None or is_na(value) or (isinstance(value, RList) and not value.items)
 
 
 def _given(space: Workspace, call: Call) -> dict[str, Node]:
@@ -150,7 +153,7 @@ def _families(node: Node, value: Any) -> Any:
 
 def _sampler_settings(space: Workspace, given: dict[str, Node], values: dict[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    control = to_python(given["control"], values["control"]) or {} if "control" in values else {}
+    control = to_python(given["control"], values["control"]) if "control" in values else {}
     if not isinstance(control, Mapping):
         raise given["control"].error("control takes a list, such as list(adapt_delta = 0.95).")
     control = {name: value for name, value in control.items() if name not in _TUNING}

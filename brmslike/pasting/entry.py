@@ -53,7 +53,11 @@ def from_r(code: str, objects: Mapping[str, Any] | None = None, **settings: Any)
     ['Intercept', 'water', 'shade']
     """
     function, arguments = read_r(code, objects, **settings)
-    return fit(**arguments) if function == "brm" else fit_multiple(**arguments)
+    if function == "brm":
+        return fit(**arguments)
+    if arguments.get("file") is None:
+        arguments = {name: value for name, value in arguments.items() if name not in ("file", "file_refit")}
+    return fit_multiple(**arguments)
 
 
 def read_r(code: str, objects: Mapping[str, Any] | None = None, **settings: Any) -> Pasted:
