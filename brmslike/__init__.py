@@ -36,7 +36,6 @@ from brmslike.tidy import (
     average_slopes,
     compare_levels,
     data_grid,
-    marginal_means,
     point_interval,
 )
 
@@ -74,7 +73,6 @@ __all__ = [
     "load",
     "load_data",
     "loo_compare",
-    "marginal_means",
     "model_weights",
     "negative",
     "nlf",

@@ -1,7 +1,5 @@
 """Every reference case, through a whole analysis: fit, summary, new data, criteria, a plot, save and load."""
 
-import re
-from tests.reference import pasted
 import json
 import re
 from pathlib import Path
@@ -13,6 +11,7 @@ import pytest
 
 from brmslike import bf, conditional_effects, fit, has_real_table, load, prior
 from brmslike.families import FAMILIES
+from tests.reference import pasted
 from tests.reference.agreement import SHARES, assert_quantiles
 from tests.reference.book_tables import SOURCES, book_table
 

@@ -84,6 +84,8 @@ def _operation(node: Any) -> Callable[[list[Any]], Sequence[Any]]:
         return lambda arguments: [np.asarray(function(*arguments), dtype=dtype)]
     if isinstance(getattr(op, "core_op", op), CheckAndRaise | TypeCastingOp):
         return lambda arguments: arguments[:1]
+    if isinstance(op, Blockwise) and isinstance(op.core_op, LoopOp) and not op.batch_ndim(node):
+        return _operation(op.core_op.make_node(*node.inputs))  # its inputs are all constants
     if isinstance(op, Blockwise) and isinstance(op.core_op, LoopOp):
         return op.core_op.for_draws
     if isinstance(op, OpFromGraph):

@@ -30,7 +30,7 @@ def _group_terms(spec: Specification) -> list[GroupEffects]:
     return terms
 
 
-def _by_group(spec: Specification, draws: Arrays) -> Iterator[tuple[str, list[str], dict[str, np.ndarray]]]:
+def offsets_by_group(spec: Specification, draws: Arrays) -> Iterator[tuple[str, list[str], dict[str, np.ndarray]]]:
     """Each grouping's name, its levels, and the draws x levels of each varying coefficient."""
     terms = _group_terms(spec)
     for name, grouping in {term.name: term.grouping for term in terms}.items():
@@ -50,11 +50,16 @@ def _table(group: str, levels: list[str], effects: dict[str, np.ndarray], prob: 
 
 
 def ranef(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.DataFrame:
-    return pd.concat([_table(*found, prob, robust) for found in _by_group(spec, draws)])
+    return pd.concat([_table(*found, prob, robust) for found in offsets_by_group(spec, draws)])
 
 
 def coef(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.DataFrame:
-    population, tables = _population(spec, draws), []
+    return pd.concat([_table(*found, prob, robust) for found in totals_by_group(spec, draws)])
+
+
+def totals_by_group(spec: Specification, draws: Arrays) -> Iterator[tuple[str, list[str], dict[str, np.ndarray]]]:
+    """As `offsets_by_group`, with the population-level coefficients added."""
+    population = _population(spec, draws)
     ordinal = [one.predictor for one in spec.populations.values() if one.predictor.thresholds]
     # A group's intercept lowers its thresholds. brms reports them with the sign that they have in the family's formula.
     signs = {
@@ -63,7 +68,7 @@ def coef(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.Da
         for k in range(predictor.thresholds)
     }
     intercepts = {predictor.named("Intercept") for predictor in ordinal}
-    for group, levels, effects in _by_group(spec, draws):
+    for group, levels, effects in offsets_by_group(spec, draws):
         sums = {
             name: np.broadcast_to(values[:, None], (len(values), len(levels))) for name, values in population.items()
         }
@@ -72,8 +77,7 @@ def coef(spec: Specification, draws: Arrays, prob: float, robust: bool) -> pd.Da
             change = -values if name.partition("[")[0] in intercepts else values
             for key in [key for key in sums if key.startswith(f"{name}[")] or [name]:
                 sums[key] = sums.get(key, 0.0) + change
-        tables.append(_table(group, levels, {key: signs.get(key, 1) * x for key, x in sums.items()}, prob, robust))
-    return pd.concat(tables)
+        yield group, levels, {key: signs.get(key, 1) * x for key, x in sums.items()}
 
 
 def _split_by_threshold(sums: dict[str, np.ndarray], effects: dict[str, np.ndarray]) -> None:

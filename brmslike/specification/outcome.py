@@ -13,7 +13,7 @@ from brmslike.specification.parameters import Parameters
 from brmslike.specification.response import Response
 from brmslike.specification.response_terms import term_arguments
 from brmslike.specification.sides import Side, Sides
-from brmslike.terms.family_parts import CategoryCorrelations, FixedShares, Shares, order_intercepts
+from brmslike.terms.family_parts import BaselineHazards, CategoryCorrelations, FixedShares, Shares, order_intercepts
 from brmslike.terms.nonlinear import NonLinear
 from brmslike.terms.plan import Plan, Section
 from brmslike.terms.population import Population
@@ -62,8 +62,7 @@ class Outcome:
             names = [suffixed(f"theta{k + 1}") for k in range(len(family.components))]
             return [Shares(mean, self.prefix, "theta", names, Section.FAMILY)]
         if "sbhaz" in family.vectors:
-            names = [f"{suffixed('sbhaz')}[{k + 1}]" for k in range(response.training_rows["hazards"].shape[1])]
-            return [Shares(mean, self.prefix, "sbhaz", names, Section.HIDDEN)]
+            return [BaselineHazards(mean, self.prefix, response.hazard_groups, response.training_rows["hazards"].shape[1])]
         if "lncor" in family.vectors:
             return [
                 CategoryCorrelations(

@@ -127,12 +127,16 @@ class Response:
     @cached_property
     def hazard_basis(self) -> HazardBasis:
         arguments = self.additions.get("bhaz", {})
-        if "gr" in arguments:
-            raise arguments["gr"].error("a baseline hazard for each group, bhaz(gr = ), is not supported.")
         size = self.scope.option(arguments, "df", float, 5)
         return self.scope.basis(
             Call("bhaz", (self.node,), ("",)), HazardBasis, lambda: HazardBasis.learn(self.observed(self.scope), size)
         )
+
+    @cached_property
+    def hazard_groups(self) -> list[str]:
+        """The levels of bhaz(gr = ), if it is given."""
+        node = self.additions.get("bhaz", {}).get("gr")
+        return list(self.scope.on_training_levels(node, self.scope.factor(node)).levels) if node else []
 
     def _columns(self) -> tuple[Node, ...]:
         if not (isinstance(self.node, Call) and self.node.function == "cbind") or self.node.options():
@@ -216,4 +220,9 @@ class Response:
         if self.family.takes("bhaz"):
             with pointing_at(self.node):
                 rows["hazards"], rows["exposures"] = self.hazard_basis.matrices(y)
+            if groups := self.hazard_groups:  # each has columns of its own
+                node = self.additions["bhaz"]["gr"]
+                is_in = scope.on_levels(node, scope.factor(node), groups).codes[:, None] == np.arange(len(groups))
+                for name in ("hazards", "exposures"):
+                    rows[name] = (is_in[:, :, None] * rows[name][:, None, :]).reshape(scope.size, -1)
         return rows

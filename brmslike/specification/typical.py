@@ -23,9 +23,7 @@ def response_scale(response: Response, link: str, prefix: str) -> ResponseScale:
 
     def learn() -> list[float]:
         return list(
-            ResponseScale.of(response.y, link, LINKS[link].forward)
-            if response.is_measured
-            else ResponseScale()
+            ResponseScale.of(response.y, link, LINKS[link].forward) if response.is_measured else ResponseScale()
         )
 
     return ResponseScale(*response.scope.remember("scale", Name(prefix + link), learn))

@@ -31,7 +31,7 @@ class FamilyPart(ModelTerm):
 
 
 class Shares(FamilyPart):
-    """A simplex: the weights of a mixture's components, or of the splines in a baseline hazard."""
+    """The weights of a mixture's components."""
 
     def __init__(self, predictor: Predictor, prefix: str, name: str, names: Sequence[str], section: Section) -> None:
         super().__init__(predictor, prefix, name)
@@ -42,6 +42,30 @@ class Shares(FamilyPart):
         plan = simplex.plan(self.key, self.slots[0], priors, self.names, self.section)
         plan.supplies.append(Supply(self.predictor.resp, self.name, self.key))
         return plan
+
+
+class BaselineHazards(FamilyPart):
+    """The weights of the splines in a baseline hazard, a simplex for each group. `size` counts those of all groups."""
+
+    def __init__(self, predictor: Predictor, prefix: str, groups: Sequence[str], size: int) -> None:
+        super().__init__(predictor, prefix, "sbhaz")
+        self.slots = [self.predictor.slot("sbhaz", group=group, **simplex.DIRICHLET) for group in groups or [""]]
+        self.size = size // len(self.slots)
+
+    def plan(self, priors: Assignment) -> Plan:
+        plan, keys = Plan(), tuple(f"{self.key}{i}" for i in range(len(self.slots)))
+        for key, slot in zip(keys, self.slots, strict=True):
+            stem = f"{self.predictor.address.suffixed('sbhaz')}[{slot.group}{',' * bool(slot.group)}"
+            names = [f"{stem}{k + 1}]" for k in range(self.size)]
+            plan.extend(simplex.plan(key, slot, priors, names, Section.HIDDEN))
+        plan.definitions[self.key] = Step(_joined, (keys,))
+        plan.derived[self.key] = lambda draws: np.hstack([draws[key] for key in keys])
+        plan.supplies.append(Supply(self.predictor.resp, self.name, self.key))
+        return plan
+
+
+def _joined(graph: Graph, keys: tuple[str, ...]) -> Tensor:
+    return pt.concatenate([graph[key] for key in keys])
 
 
 class FixedShares(FamilyPart):

@@ -1,6 +1,5 @@
 """A parameter that has a formula."""
 
-from brmslike.priors.numeric import FLAT
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from brmslike.design.scope import Scope
 from brmslike.families.family import Family
 from brmslike.formula.formula import Formula
 from brmslike.priors.assignment import Slot
+from brmslike.priors.numeric import FLAT
 from brmslike.terms.plan import Guess
 
 

@@ -99,7 +99,9 @@ def test_arviz_reads_the_whole_tree(fit):
     tree = fit.to_arviz(seed=1)
     assert {"posterior_predictive", "log_likelihood", "log_prior", "prior", "prior_predictive"} <= set(tree.children)
     assert az.loo(tree).elpd == pytest.approx(fit.loo().elpd, abs=0.2)
-    assert np.isfinite(az.psense_summary(tree, var_names=fit.main_variables[:1])[["prior", "likelihood"]]).all(axis=None)
+    assert np.isfinite(az.psense_summary(tree, var_names=fit.main_variables[:1])[["prior", "likelihood"]]).all(
+        axis=None
+    )
     plots = [az.plot_ppc_rootogram if fit.family.discrete else az.plot_ppc_dist, az.plot_ppc_dist, az.plot_loo_pit]
     for plot in plots:
         assert plot(tree, backend="matplotlib").viz["figure"].item().axes[0].has_data()

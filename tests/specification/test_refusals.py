@@ -43,7 +43,10 @@ REFUSED = [
     ("y | cens(f) ~ x", "takes left, none, right, interval"),
     ("y | cens(2) ~ x", "needs the upper ends"),
     ("y | cens(2, y - 1) ~ x", "leaves no values"),
-    *((f"y | {name}(t) ~ x", rf"{name}\(\) is not supported for the family") for name in ("rate", "thres", "dec", "vreal")),
+    *(
+        (f"y | {name}(t) ~ x", rf"{name}\(\) is not supported for the family")
+        for name in ("rate", "thres", "dec", "vreal")
+    ),
     ("y | subset(t > 2) ~ x", "Filter the table"),
     ("cbind(y, z) ~ x", r"mvbind\(a, b\)"),
 ]
@@ -71,7 +74,9 @@ OUTSIDE = {
     **dict.fromkeys(["lognormal", "gamma", "exponential", "weibull"], (1, [0, -1])),
     **dict.fromkeys(["shifted_lognormal", "frechet", "inverse.gaussian", "wiener", "cox"], (1, [-1])),
     **dict.fromkeys(["hurdle_gamma", "hurdle_lognormal"], (0, [-0.1])),
-    **dict.fromkeys(["binomial", "beta_binomial", "zero_inflated_binomial", "zero_inflated_beta_binomial"], (3, [4, -1, 0.5])),
+    **dict.fromkeys(
+        ["binomial", "beta_binomial", "zero_inflated_binomial", "zero_inflated_beta_binomial"], (3, [4, -1, 0.5])
+    ),
     **{
         kind + name: (0, [-1, 0.5]) for kind in ("", "zero_inflated_", "hurdle_") for name in ("poisson", "negbinomial")
     },
@@ -83,7 +88,9 @@ OUTSIDE = {
 @pytest.mark.parametrize("family", sorted(name for name, family in FAMILIES.items() if not family.by_category))
 def test_response_outside_the_support_names_its_rows(family):
     inside, outside = OUTSIDE[family]
-    formula = "y | trials(3) ~ 1" if "binomial" in family.split("_") else "y | dec(1) ~ 1" if family == "wiener" else "y ~ 1"
+    formula = (
+        "y | trials(3) ~ 1" if "binomial" in family.split("_") else "y | dec(1) ~ 1" if family == "wiener" else "y ~ 1"
+    )
     for value in outside:
         with pytest.raises(BrmslikeError, match=r"rows 'q', 's'"):
             get_prior(formula, pd.DataFrame({"y": [inside, value, inside, value]}, index=list("pqrs")), family)
