@@ -12,8 +12,12 @@ from numpy.typing import NDArray
 from brmslike.checks import one_of
 from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError
-from brmslike.plots.check_types import BY_ROW, CHECK_TYPES, STATISTICS, Check, Sample
+from brmslike.plots.check_distributions import STATISTICS
+from brmslike.plots.check_panel import Check
+from brmslike.plots.check_samples import Sample, simulate
+from brmslike.plots.check_types import CHECK_TYPES, default_type, plain_name, refuse_unsuited
 from brmslike.plots.panels import Facets
+from brmslike.plots.scales import Scale
 from brmslike.plots.text import LabelMap, Labels
 from brmslike.tidy.arguments import as_fits, as_widths, check_columns
 from brmslike.tidy.tables import is_numeric, levels_of, repeated
@@ -23,9 +27,7 @@ if TYPE_CHECKING:
 
     from brmslike.results.fit import Fit
 
-_MOST_BARS = 40
-_CELLS = 20_000_000  # draws x rows simulated at most, unless ndraws asks for more
-_MOST_REPEATED = 100_000  # rows that weights may stand for
+type Parts = dict[Any, Sample]  # by category; or the whole response, under None
 
 
 def pp_check(
@@ -40,6 +42,7 @@ def pp_check(
     newdata: Any = None,
     resp: str | None = None,
     seed: int | None = None,
+    scale: str | None = None,
     xlim: tuple[float, float] | None = None,
     ncols: int | None = None,
     ax: Any = None,
@@ -49,22 +52,37 @@ def pp_check(
     """Compare the observed response with responses simulated from the fit.
 
     Simulated responses are not censored, so each censored observation is drawn from the fit within its limits.
-    Where a distribution or a statistic is compared, rows count by their `weights()`.
+    Where a distribution or a statistic is compared, rows count by their `weights()`. A response that is a vector
+    has a panel for each category.
 
     Parameters
     ----------
     fit : Fit or dict of Fit
         A fit that holds only prior draws gives a prior predictive check. Several fits get a panel each.
-    type : {"dens_overlay", "bars", "stat", "intervals", "scatter_avg"}, optional
-        Densities of simulated tables; the count of each value; a statistic's distribution; each row's predictive
-        interval; or each row against its average prediction (also ``"scatter"``). By default bars for a discrete
-        response with few values, and densities otherwise.
+    type : str, optional
+        By default bars for categories and small numbers of successes, a rootogram for counts, a Kaplan-Meier curve
+        for right-censored times, cumulative shares for other censoring and for exact zeros, and otherwise densities.
+
+        - ``"dens_overlay"``, ``"ecdf_overlay"``, ``"km_overlay"``: the density, the cumulative share or the share
+          surviving, of the observed table over those of simulated ones.
+        - ``"bars"``, ``"hist"``, ``"rootogram"``: the observed count of each value or bin, with the interval of the
+          simulated counts. A rootogram has a square-root axis, which shows the tails.
+        - ``"stat"``: a statistic's distribution.
+        - ``"intervals"``, ``"loo_intervals"``: each row's predictive interval, from all the rows or from the others.
+        - ``"scatter_avg"`` (or ``"scatter"``), ``"error_scatter_avg"``: each row against its average prediction, or
+          against its average error.
+        - ``"loo_pit_overlay"``, ``"loo_pit_ecdf"``: where each row falls in its prediction from the others, which
+          should be uniform.
+        - ``"calibration"``: how often an outcome occurs, against its predicted probability.
+
+        brms's names that end in ``_grouped`` are these with `group`.
     ndraws : int, optional
-        How many tables to simulate. By default 50 for densities; otherwise one per draw, or fewer of a large table.
+        How many tables to simulate. By default 50 for overlays, 1,000 for histograms and rootograms, 2,000 for
+        calibration, and otherwise one per draw; fewer of a large table.
     stat : {"mean", "median", "sd", "var", "min", "max"} or callable
         The statistic, a function of one table's responses.
     x : str, optional
-        A numeric column along which to place the intervals. By default the rows' positions.
+        A numeric column along which to place intervals or errors.
     group : str, optional
         A column whose levels get a panel each.
     width : float
@@ -74,6 +92,9 @@ def pp_check(
     resp : str, optional
         Which of several responses to check.
     seed : int, optional
+    scale : {"linear", "log"}, optional
+        The scale of the response's axis. By default logarithmic only where the values span orders of magnitude.
+        If there are zeros or negative values, a logarithmic axis is linear near zero.
     xlim : (float, float), optional
     ncols : int, optional
         The number of columns of panels.
@@ -88,86 +109,116 @@ def pp_check(
     Figure
     """
     fits, names = {key: each.of(resp) for key, each in as_fits(fit).items()}, Labels(labels)
-    for each in fits.values():
-        if each.outcome.family.is_vector:
-            raise BrmslikeError(f"pp_check is not supported for the family {each.family}.")
     given = None if newdata is None else as_table(newdata)
     if type is None:
-        type = "bars" if all(_has_few_values(each, given) for each in fits.values()) else "dens_overlay"
-    one_of("type", type, CHECK_TYPES)
+        suited = {default_type(each, given) for each in fits.values()}
+        type = suited.pop() if len(suited) == 1 else "ecdf_overlay"
+    type, width = plain_name(type, group, x), as_widths(width)[-1]
     if not callable(stat):
         one_of("stat", stat, STATISTICS)
-    width = as_widths(width)[-1]
-    samples = {key: _sample(each, type, given, [x, group], ndraws, seed) for key, each in fits.items()}
-    if x is not None and not all(is_numeric(sample.table[x]) for sample in samples.values()):
-        raise BrmslikeError(f"x must be numeric, and {x!r} is not. Give it as group.")
+    if scale is not None:
+        one_of("scale", scale, ["linear", "log"])
+    if not CHECK_TYPES[type].has_scale:
+        if scale == "log":
+            raise BrmslikeError(f'scale="log" is not supported for type="{type}".')
+        scale = "linear"
+    parts = {key: _parts(each, type, given, x, group, ndraws, seed, names) for key, each in fits.items()}
 
-    model = ".model" if isinstance(fit, Mapping) else None
-    cells = pd.DataFrame({".model": repeated(fits, 1)} if model else {}, index=range(len(fits)))
-    if group is not None:
-        levels = levels_of(pd.concat([sample.table[group] for sample in samples.values()]))
-        cells = cells.merge(pd.DataFrame({group: repeated(levels, 1)}), how="cross")
-    panels = Facets(ax, cells, model if group else None, group or model, names, ncols, title=title)
+    # Posteriors of one response are there to be compared, so they get the same bins and axes.
+    are_alike = len({(each.response_name, each.family.discrete, each.prior_only) for each in fits.values()}) == 1
+    peers = {key: list(fits) if are_alike else [key] for key in fits}
+    scales = {key: _scale(each, [parts[peer] for peer in peers[key]], scale) for key, each in fits.items()}
+    cells = _cells(parts, isinstance(fit, Mapping), group)
+    share = "both" if are_alike and list(cells) == [".model"] and type != "stat" else "none"
+    row, col = [None, None, *cells][-2:]
+    panels = Facets(ax, cells, row, col, names, ncols, title=title, share=share)
     legend: dict[str, Any] = {}
+    ylabel = ""
     for axes, cell in panels:
-        each, sample = fits[cell.get(".model")], samples[cell.get(".model")]
-        if group is not None:
-            sample = sample.rows(sample.table[group].isin([cell[group]]).to_numpy())
-        if len(sample.table):
-            response = each.response_name
-            ticks = {code: names.level(response, label) for code, label in sample.labels.items()}
-            check = Check(sample, x, names(response), ticks, stat, width, names)
-            xlabel, ylabel, entries = CHECK_TYPES[type](axes, check)
-            legend |= {text: key for key, text in entries}
+        key = cell.get(".model")
+        samples = {peer: sample for peer in peers[key] if (sample := _in_cell(parts[peer], cell, group))}
+        if key in samples:
+            sample, response = samples[key], fits[key].response_name
+            check = Check(
+                sample,
+                list(samples.values()),
+                names(cell[".category"] if fits[key].family.is_vector else response),
+                fits[key].family.discrete,
+                {code: names.level(response, label) for code, label in sample.labels.items()},
+                scales[key],
+                scale,
+                x,
+                stat,
+                width,
+                names,
+            )
+            xlabel, ylabel, entries = CHECK_TYPES[type].draw(axes, check)
+            legend |= {text: handle for handle, text in entries}
             axes.set_xlabel(xlabel)
     panels.finish(ylabel=ylabel, xlim=xlim)
-    panels.legend([(key, text) for text, key in legend.items()])
+    panels.legend([(handle, text) for text, handle in legend.items()])
     return panels.figure
 
 
-def _has_few_values(fit: Fit, newdata: pd.DataFrame | None) -> bool:
-    if not fit.family.discrete or fit.categories:
-        return bool(fit.categories)
-    if newdata is None and not fit.outcome.response.is_observed:
-        return fit.family.kind != "count"
-    return bool(np.ptp(fit.observed(newdata)) < _MOST_BARS)
+def _parts(
+    fit: Fit,
+    type: str,
+    newdata: pd.DataFrame | None,
+    x: str | None,
+    group: str | None,
+    ndraws: int | None,
+    seed: int | None,
+    names: Labels,
+) -> Parts:
+    refuse_unsuited(type, fit, newdata)
+    kind, table = CHECK_TYPES[type], fit.outcome.scope.table if newdata is None else newdata
+    check_columns(table, [x, group])
+    if x is not None and not is_numeric(table[x]):
+        raise BrmslikeError(f"x must be numeric, and {x!r} is not. Give it as group.")
+    sample = simulate(
+        fit,
+        newdata,
+        ndraws=ndraws,
+        usual_ndraws=kind.ndraws,
+        seed=seed,
+        counts_weights=not kind.shows_rows,
+        leaves_one_out=kind.leaves_one_out,
+    ).labelled_as(fit, as_numbers=type not in ("bars", "calibration"))
+    if fit.family.is_vector:
+        return sample.by_category(fit)
+    if type == "calibration" and fit.family.has_categories:
+        response, sign = fit.response_name, "≤" if fit.family.is_ordinal else "="
+        return {names.event(response, sign, label): events for label, events in sample.events(fit).items()}
+    return {None: sample}
 
 
-def _sample(
-    fit: Fit, type: str, newdata: pd.DataFrame | None, columns: list[str | None], ndraws: int | None, seed: int | None
-) -> Sample:
-    outcome = fit.outcome
-    if type == "bars" and not fit.family.discrete:
-        raise BrmslikeError('bars count the values of a discrete response. Use type="dens_overlay".')
-    if type != "bars" and fit.family.kind == "nominal":
-        raise BrmslikeError('the categories of this response have no order. Use type="bars".')
-    table = outcome.scope.table if newdata is None else outcome.on(newdata).table
-    check_columns(table, columns)
-    is_observed = newdata is not None or outcome.response.is_observed
-    if is_observed and "weights" in outcome.response.additions and type not in BY_ROW:
-        weights = outcome.response.rows(outcome.on(table))["weights"]
-        table = newdata = table.take(_in_proportion(weights))
-    usual = 50 if type == "dens_overlay" else max(100, _CELLS // len(table))
-    prediction = fit.predicting(newdata, ndraws=min(usual, fit.ndraws) if ndraws is None else ndraws, seed=seed)
-    simulated = prediction.simulated().array()
-    if not is_observed and type not in ("scatter", "scatter_avg"):
-        return Sample(table, simulated, None, None, np.zeros(len(table), bool), {}).labelled_as(fit, type)
-    observed = (
-        outcome.response.rows(prediction.scope, weighted=False)
-        if newdata is not None
-        else outcome.response.training_rows
-    )
-    if newdata is None:
-        outcome.response.require_observed()
-    y, is_censored = observed["y"], observed.get("censored", np.zeros(len(table))) > 0
-    completed = prediction.completed().array() if is_censored.any() else y[None]
-    return Sample(table, simulated, y, completed, is_censored, {}).labelled_as(fit, type)
+def _scale(fit: Fit, of_fits: list[Parts], wanted: str | None) -> Scale:
+    samples = [sample for parts in of_fits for sample in parts.values()]
+    values = [y for sample in samples for y in (sample.simulated, sample.observed) if y is not None]
+    return Scale.suiting(values, wanted, are_counts=fit.family.discrete)
 
 
-def _in_proportion(weights: np.ndarray) -> np.ndarray:
-    """Positions of rows, each as often as its weight says: exactly for counts, and evenly spaced for others."""
-    if not weights.any():
-        raise BrmslikeError("the weights are all 0, so there is nothing to compare.")
-    are_counts = (weights == weights.round()).all() and weights.sum() <= _MOST_REPEATED
-    size = int(weights.sum()) if are_counts else len(weights)
-    return np.searchsorted(np.cumsum(weights), (np.arange(size) + 0.5) * weights.sum() / size)
+def _cells(parts: Mapping[Any, Parts], has_names: bool, group: str | None) -> pd.DataFrame:
+    """A row for each panel."""
+    levels: dict[str, list[Any]] = {".model": list(parts)} if has_names else {}
+    categories = list(dict.fromkeys(category for each in parts.values() for category in each))
+    if categories != [None]:
+        if None in categories:
+            raise BrmslikeError("only some of these fits have a panel for each category. Check them one at a time.")
+        levels[".category"] = categories
+    if group is not None:
+        levels[group] = levels_of(pd.concat([next(iter(each.values())).table[group] for each in parts.values()]))
+    if len(levels) > 2:
+        raise BrmslikeError("panels can differ in two ways at most, and these differ by fit, category and group.")
+    cells = pd.DataFrame(index=[0])
+    for name, values in levels.items():
+        cells = cells.merge(pd.DataFrame({name: repeated(values, 1)}), how="cross")
+    return cells
+
+
+def _in_cell(parts: Parts, cell: Mapping[str, Any], group: str | None) -> Sample | None:
+    sample = parts.get(cell.get(".category"))
+    if sample is None or group is None:
+        return sample
+    chosen = sample.table[group].isin([cell[group]]).to_numpy()
+    return sample.rows(chosen) if chosen.any() else None

@@ -15,7 +15,7 @@ from brmslike.design.values import label_of
 from brmslike.errors import BrmslikeError, listing, suggestion
 from brmslike.tidy.arguments import Names, as_list
 from brmslike.tidy.grid import data_grid, is_continuous, span
-from brmslike.tidy.tables import from_array, repeated
+from brmslike.tidy.tables import from_array, repeated, with_ordered_categories
 
 if TYPE_CHECKING:
     from brmslike.results.fit import Fit
@@ -129,7 +129,8 @@ class Prediction:
                 values = (values.T / np.reshape(fit.trials(grid), (-1, 1))).T
             if self.method == "predict" and fit.family.has_categories:
                 values = _as_numbers(fit, values)
-            tables[key] = from_array(values, grid[list(effect.values)], ".value", quantity.categories)
+            table = from_array(values, grid[list(effect.values)], ".value", quantity.categories)
+            tables[key] = with_ordered_categories(table, fit)
         return _join(tables)
 
 

@@ -25,7 +25,8 @@ type Entries = list[tuple[Any, str]]
 def colour_scale(table: pd.DataFrame, column: str | None) -> dict[Any, Any]:
     """The colour of each level; without a column, one colour under None."""
     levels = [None] if column is None else levels_of(table[column])
-    return dict(zip(levels, colours(len(levels)), strict=True))
+    is_ordered = column is not None and getattr(table[column].dtype, "ordered", False)
+    return dict(zip(levels, colours(len(levels), is_ordered), strict=True))
 
 
 def line_key(colour: Any, **look: Any) -> Any:
@@ -57,17 +58,26 @@ def _thicknesses(count: int) -> Any:
     return np.linspace(1.5 * count + 0.5, 1.3, count) if count > 1 else [1.8]
 
 
-def draw_intervals(ax: Axes, at: ArrayLike, summary: pd.DataFrame, value: str, colour: Any, vertical: bool) -> None:
+def draw_intervals(
+    ax: Axes, at: ArrayLike, summary: pd.DataFrame, value: str, colour: Any, vertical: bool, size: float = 1
+) -> None:
     """A point, on a line for each width. `at` is the position of each row of the summary."""
     widths, positions = levels_of(summary[".width"]), np.asarray(at, dtype=float)
     for width, thickness in zip(widths, _thicknesses(len(widths)), strict=True):
         rows = (summary[".width"] == width).to_numpy()
         (ax.vlines if vertical else ax.hlines)(
-            positions[rows], summary[".lower"][rows], summary[".upper"][rows], colour, linewidth=thickness, zorder=3
+            positions[rows],
+            summary[".lower"][rows],
+            summary[".upper"][rows],
+            colour,
+            linewidth=size * thickness,
+            zorder=3,
         )
     rows = (summary[".width"] == widths[0]).to_numpy()
     points = (positions[rows], summary[value][rows])
-    ax.plot(*(points if vertical else points[::-1]), "o", color=colour, markerfacecolor="white", ms=5.5, zorder=4)
+    ax.plot(
+        *(points if vertical else points[::-1]), "o", color=colour, markerfacecolor="white", ms=5.5 * size, zorder=4
+    )
 
 
 def interval_keys(widths: Sequence[float], colour: Any = BLUE) -> Entries:

@@ -19,10 +19,14 @@ INK, GREY, PALE = "#222222", "#8A8A8A", "#9CC8E1"
 TITLE_SIZE, LABEL_SIZE, SMALL_SIZE = 10.5, 10, 9
 
 
-def colours(count: int) -> list[Any]:
-    if count <= len(PALETTE):
+def colours(count: int, ordered: bool = False) -> list[Any]:
+    """Distinct colours; from dark to light for levels that have an order, or that outnumber the palette."""
+    if count <= (1 if ordered else len(PALETTE)):
         return list(PALETTE[:count])
-    return [tuple(colour) for colour in plt.get_cmap("viridis")(np.linspace(0, 0.92, count))]
+    return [
+        tuple(colour)
+        for colour in plt.get_cmap("viridis")(np.linspace(0, 0.8 if count <= len(PALETTE) else 0.92, count))
+    ]
 
 
 def subplots(

@@ -59,6 +59,10 @@ class Labels:
         bare = isinstance(level, Real | np.bool_) and self._renamed(column, level) is None
         return f"{self(column)} = {text}" if bare and self(column) else text
 
+    def event(self, column: str, sign: str, level: Any) -> str:
+        """A level of our own making, such as "rating ≤ 2". Like any level, it is made literal when it is shown."""
+        return f"{self._given.get(column, column)} {sign} {self._renamed(column, level) or level}"
+
     def as_dict(self) -> dict[Any, str]:
         """The same wording, to hand on to another plot."""
         return {name: self._given.get(text, text) for name, text in self._readable.items()} | self._given

@@ -4,6 +4,7 @@ from brmslike.tidy.averages import average_comparisons, average_predictions, ave
 from brmslike.tidy.contrasts import compare_levels
 from brmslike.tidy.grid import data_grid
 from brmslike.tidy.intervals import point_interval
+from brmslike.tidy.marginal import marginal_means
 
 __all__ = [
     "average_comparisons",
@@ -11,5 +12,6 @@ __all__ = [
     "average_slopes",
     "compare_levels",
     "data_grid",
+    "marginal_means",
     "point_interval",
 ]

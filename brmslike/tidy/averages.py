@@ -12,15 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from brmslike.design.arithmetic import is_stepwise
-from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError, suggestion
 from brmslike.formula.syntax import Name
 from brmslike.results.posterior import Options
-from brmslike.results.quantity import Batch, Quantity
+from brmslike.results.quantity import Batch
 from brmslike.tidy.arguments import Names, as_list, check_columns
 from brmslike.tidy.contrasts import compare_levels
 from brmslike.tidy.grid import data_grid, is_continuous, span
-from brmslike.tidy.tables import from_array, group_rows
+from brmslike.tidy.population import Population, options_for_new_groups
+from brmslike.tidy.tables import with_ordered_categories
 
 if TYPE_CHECKING:
     from brmslike.results.fit import Fit
@@ -35,6 +35,9 @@ def average_predictions(
     *,
     by: Names = None,
     newdata: Any = None,
+    weights: str | None = None,
+    new_groups: Names = None,
+    ngroups: int = 1000,
     dpar: str | None = None,
     nlpar: str | None = None,
     **options: Unpack[Options],
@@ -51,8 +54,17 @@ def average_predictions(
         Average within the groups that these columns form.
     newdata : DataFrame, optional
         The rows to average over. By default those that the model was fitted to.
+    weights : str, optional
+        A column that says how much each row counts. With a table of a population's cells as `newdata`, this is
+        post-stratification. By default rows count equally, even if the formula has `weights()`.
+    new_groups : str or list of str, optional
+        Grouping factors to average over: within each draw, the rows are spread over many new groups, drawn from the
+        fitted distribution of their effects. The table need not have these columns.
+    ngroups : int
+        How many new groups. They leave each draw with a simulation error of about the groups' standard deviation
+        over the square root of this number.
     dpar, nlpar, **options : optional
-        As in ``Fit.posterior_epred``: `resp`, `ndraws`, `re_formula`, `allow_new_levels`, `sample_new_levels` and `seed`.
+        As in ``Fit.posterior_epred``: `resp`, `ndraws`, `seed`, `re_formula` and the options for new levels.
 
     Returns
     -------
@@ -61,21 +73,19 @@ def average_predictions(
         categorical models. For binomial models, ``.unit`` says whether these are successes or probabilities.
     """
     fit, at = fit.of(options.get("resp")), at or {}
-    _check_predictors(fit, list(at))
-    rows = _rows(fit, newdata)
-    groups = [name for name in as_list(by) if name not in at]
-    options, settings = _with_seed(options), data_grid(fit, at)[list(at)]
+    check_predictors(fit, list(at))
+    groups, settings = [name for name in as_list(by) if name not in at], data_grid(fit, at)[list(at)]
+    population, options = _population(fit, newdata, groups, settings, weights, new_groups, ngroups, options)
+    rows, parts = population.rows, []
 
     def tables() -> Iterator[pd.DataFrame]:
         for position in range(len(settings)):
             yield rows.assign(**settings.take(np.full(len(rows), position)).set_axis(rows.index))
 
-    parts = []
-    for table in tables():
-        check_columns(table, groups)
-        expected = fit.predicting(table, None, tables, **options).epred(dpar, nlpar)
-        parts.append(_average(expected, expected.chunks(), table, [*at, *groups], ".epred", _unit(fit, dpar, nlpar)))
-    return pd.concat(parts, ignore_index=True)
+    for position, table in enumerate(tables()):
+        means = population.average(fit.predicting(table, None, tables, **options).epred(dpar, nlpar), ".epred")
+        parts.append(settings.take([position]).merge(means, how="cross"))
+    return annotated(pd.concat(parts, ignore_index=True), fit, dpar, nlpar)
 
 
 def average_comparisons(
@@ -86,6 +96,9 @@ def average_comparisons(
     by: Names = None,
     comparison: str = "difference",
     newdata: Any = None,
+    weights: str | None = None,
+    new_groups: Names = None,
+    ngroups: int = 1000,
     dpar: str | None = None,
     nlpar: str | None = None,
     **options: Unpack[Options],
@@ -104,7 +117,7 @@ def average_comparisons(
         Average within the groups that these columns form.
     comparison : {"difference", "ratio"}
         Of the two averages.
-    newdata, dpar, nlpar, **options : optional
+    newdata, weights, new_groups, ngroups, dpar, nlpar, **options : optional
         As in `average_predictions`.
 
     Returns
@@ -113,13 +126,14 @@ def average_comparisons(
         Tidy draws: labels such as ``"b - a"`` in the column `variable`, the columns of `by`, ``.draw``, ``.epred``.
     """
     fit = fit.of(options.get("resp"))
-    _check_predictors(fit, [variable])
+    check_predictors(fit, [variable])
     if values is None and is_continuous(fit, variable) and fit.data[variable].nunique() > 2:
         raise BrmslikeError(f"{variable!r} is continuous. Give the values to compare, or use average_slopes.")
     if values is None:
         values = np.unique(fit.data[variable]).tolist() if is_continuous(fit, variable) else span(fit, variable, 2)
     values = list(dict.fromkeys(as_list(values)))
-    averages = average_predictions(fit, {variable: values}, by=by, newdata=newdata, dpar=dpar, nlpar=nlpar, **options)
+    over: dict[str, Any] = {"newdata": newdata, "weights": weights, "new_groups": new_groups, "ngroups": ngroups}
+    averages = average_predictions(fit, {variable: values}, by=by, dpar=dpar, nlpar=nlpar, **over, **options)
     return compare_levels(averages, variable, reference=values[0], within=as_list(by), comparison=comparison)
 
 
@@ -129,6 +143,9 @@ def average_slopes(
     *,
     by: Names = None,
     newdata: Any = None,
+    weights: str | None = None,
+    new_groups: Names = None,
+    ngroups: int = 1000,
     dpar: str | None = None,
     nlpar: str | None = None,
     **options: Unpack[Options],
@@ -143,7 +160,7 @@ def average_slopes(
         ``I(x >= 5)``, has no slope and is left out: `average_comparisons` measures it.
     by : str or list of str, optional
         Average within the groups that these columns form.
-    newdata, dpar, nlpar, **options : optional
+    newdata, weights, new_groups, ngroups, dpar, nlpar, **options : optional
         As in `average_predictions`.
 
     Returns
@@ -152,12 +169,13 @@ def average_slopes(
         Tidy draws: the columns of `by`, ``.draw`` and ``.slope``.
     """
     fit = fit.of(options.get("resp"))
-    _check_predictors(fit, [variable])
+    check_predictors(fit, [variable])
     if not is_continuous(fit, variable):
         raise BrmslikeError(f"{variable!r} has levels, so it has no slope. Use average_comparisons.")
-    rows = _rows(fit, newdata)
-    check_columns(rows, [variable, *as_list(by)])
-    options, fitted = _with_seed(options), fit.data[variable].dropna().to_numpy(float)
+    nothing_set = pd.DataFrame(index=[0])
+    population, options = _population(fit, newdata, as_list(by), nothing_set, weights, new_groups, ngroups, options)
+    check_columns(population.rows, [variable])
+    rows, fitted = population.rows, fit.data[variable].dropna().to_numpy(float)
     x = fit.outcomes[0].scope.on(rows).numbers(Name(variable))
     points = _points_around(x, fitted.min(), fitted.max(), 4 if _may_jump(fit) else 2)
     nudged = [rows.assign(**{variable: at}) for at in points]
@@ -171,7 +189,7 @@ def average_slopes(
             # Of three neighbouring stretches, at most one holds a jump.
             yield where, found[0] if len(found) == 1 else np.median(found, axis=0)
 
-    return _average(expected[0], slopes(), rows, as_list(by), ".slope", _unit(fit, dpar, nlpar))
+    return annotated(population.average(expected[0], ".slope", slopes()), fit, dpar, nlpar)
 
 
 def _points_around(x: NDArray[np.float64], low: float, high: float, count: int) -> NDArray[np.float64]:
@@ -199,42 +217,34 @@ def _with_seed(options: Options) -> Options:
     return options if options.get("seed") is not None else {**options, "seed": secrets.randbits(63)}
 
 
-def _unit(fit: Fit, dpar: str | None, nlpar: str | None) -> str:
-    """Only where there could be doubt of it."""
+def annotated(draws: pd.DataFrame, fit: Fit, dpar: str | None, nlpar: str | None) -> pd.DataFrame:
+    """With the order of ordinal categories, and with a unit where there could be doubt of it."""
+    draws = with_ordered_categories(draws, fit)
     if not any(outcome.family.has_trials for outcome in fit.outcomes) or nlpar or dpar not in (None, "mu"):
-        return ""
-    return "probability" if dpar else "successes in a row's trials"
+        return draws
+    return draws.assign(**{".unit": "probability" if dpar else "successes in a row's trials"})
 
 
-def _check_predictors(fit: Fit, names: list[str]) -> None:
+def check_predictors(fit: Fit, names: list[str]) -> None:
     for name in names:
         if name not in fit.predictors:
             raise BrmslikeError(f"the model has no predictor {name!r}.{suggestion(name, fit.predictors)}")
 
 
-def _rows(fit: Fit, newdata: Any) -> pd.DataFrame:
-    """Without a lagged response: it would stay as observed while the predictors change, and so mute their effects."""
-    rows = (fit.data if newdata is None else fit.outcomes[0].on(as_table(newdata)).table).reset_index(drop=True)
-    lagged = {name for term in fit.specification.terms for name in term.lagged_columns()} - fit.predictors.keys()
-    return rows.drop(columns=list(lagged), errors="ignore")
-
-
-def _average(
-    quantity: Quantity,
-    chunks: Iterator[tuple[Batch, NDArray[np.float64]]],
-    rows: pd.DataFrame,
+def _population(
+    fit: Fit,
+    newdata: Any,
     by: list[str],
-    name: str,
-    unit: str,
-) -> pd.DataFrame:
-    """Group means of values that have the quantity's shape, draws x rows (x categories)."""
-    codes, groups = group_rows(rows, by)
-    totals = np.empty(0)
-    for where, values in chunks:
-        if not totals.size:
-            totals = np.zeros((len(groups), len(values), *values.shape[2:]))
-        present, position = np.unique(codes[where], return_inverse=True)
-        totals[present] += np.tensordot(np.eye(len(present))[position], values, axes=(0, 1))
-    means = (totals.T / np.bincount(codes)).T
-    table = from_array(np.moveaxis(means, 0, 1), groups, name, quantity.categories, quantity.layout.draw_ids + 1)
-    return table.assign(**{".unit": unit}) if unit else table
+    settings: pd.DataFrame,
+    weights: str | None,
+    new_groups: Names,
+    ngroups: int,
+    options: Options,
+) -> tuple[Population, Options]:
+    """The rows to average over, and the options to predict them with. `settings` has the values they will be given."""
+    population, columns = Population.of(fit, newdata, by, weights), as_list(new_groups)
+    if columns:
+        rows = population.rows.drop(columns=list(settings), errors="ignore").merge(settings, how="cross")
+        options = options_for_new_groups(fit, columns, rows, [*by, *settings], options)
+        population = population.in_new_groups(fit, columns, ngroups)
+    return population, _with_seed(options)

@@ -94,6 +94,13 @@ def from_array(
     return table
 
 
+def with_ordered_categories(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
+    """The categories of an ordinal response, marked as ordered, so that plots give them ordered colours."""
+    if ".category" in table and len(fit.outcomes) == 1 and fit.family.is_ordinal:
+        return table.assign(**{".category": table[".category"].cat.as_ordered()})
+    return table
+
+
 def gather(source: Any, value: Names = None, keep: Iterable[str | None] = (), regex: bool = False) -> LongDraws:
     """The draws of `value` in a long table. `keep` names columns that label draws, though they may be numeric."""
     kept = [name for name in keep if name is not None]

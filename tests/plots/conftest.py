@@ -9,6 +9,7 @@ matplotlib.use("agg")
 
 @pytest.fixture(autouse=True)
 def close_figures():
+    plt.close("all")
     yield
     plt.close("all")
 
