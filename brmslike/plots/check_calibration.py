@@ -67,7 +67,6 @@ def loo_pit_overlay(ax: Axes, check: Check) -> Drawn:
 def loo_pit_ecdf(ax: Axes, check: Check) -> Drawn:
     """With ArviZ's test of uniformity, which allows for the dependence between the rows' values."""
     visuals = {
-        "ref_line": {"color": GREY},
         "ecdf_lines": {"color": INK},
         "suspicious_points": {"color": RED, "marker": "o", "size": 10},
         "p_value_text": False,
@@ -75,6 +74,7 @@ def loo_pit_ecdf(ax: Axes, check: Check) -> Drawn:
     values = loo_pit(check.sample, smooth_tails=True)
     options = {"sample_dims": ["row"], "method": "pot_c", "envelope_prob": 0.99}
     _draw_with_arviz(ax, "plot_ecdf_pit", {"loo_pit": values}, visuals, **options)
+    ax.set_ylim(1.25 * np.array(ax.get_ylim()))
     p = float(arviz_arrays.array_stats.uniformity_test(values, method="pot_c")[0])
     text = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
     ax.text(0.03, 0.97, text, transform=ax.transAxes, va="top", color=INK, fontsize=SMALL_SIZE)

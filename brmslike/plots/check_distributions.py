@@ -45,13 +45,13 @@ def _observed_tables(check: Check) -> tuple[Any, float]:
 
 def dens_overlay(ax: Axes, check: Check) -> Drawn:
     """On a logarithmic axis the density is that of the logarithm, so that areas are still probabilities."""
-    scale, peaks = check.scale, []
+    scale, top, peaks = check.scale, 1.0, []
     curves = [curve for curve in map(smooth_density, scale.forward(check.sample.simulated)) if curve[0].size]
     if curves:
         grids, heights = zip(*curves, strict=True)
         marks.draw_lines(ax, scale.inverse(grids), heights, BLUE, **_SIMULATED)
         highest = np.max(heights, axis=1)
-        peaks.append(min(highest.max(), 3 * np.median(highest)))  # a few spikes would flatten the rest
+        top = min(highest.max(), 3 * np.median(highest))  # a few spikes would flatten the rest
     tables, thickness = _observed_tables(check)
     for values in tables:
         grid, height = smooth_density(scale.forward(values))
@@ -61,7 +61,7 @@ def dens_overlay(ax: Axes, check: Check) -> Drawn:
         else:
             ax.axvline(np.median(values), color=INK, linewidth=2)
     scale.apply(ax, "x", *check.range_shown())
-    ax.set_ylim(0, 1.05 * max(peaks, default=1))
+    ax.set_ylim(0, 1.05 * (np.clip(top, max(peaks), 5 * max(peaks)) if peaks else top))
     return check.axis_name, check.names("Density"), check.overlay_keys()
 
 
@@ -99,7 +99,9 @@ def km_overlay(ax: Axes, check: Check) -> Drawn:
     if sample.observed is not None:
         high, limits = sample.observed.max(), np.unique(sample.observed[sample.is_censored])
         survival = stats.ecdf(stats.CensoredData.right_censored(sample.observed, sample.is_censored)).sf
-        ax.step([low, *survival.quantiles], [1, *survival.probabilities], where="post", color=INK, linewidth=1.6)
+        ax.step(
+            [low, *survival.quantiles], [1, *survival.probabilities], where="post", color=INK, linewidth=1.6, zorder=3
+        )
         keys = [(marks.line_key(INK), "Observed (Kaplan-Meier)")]
         if limits.size:
             ax.plot(limits, survival.evaluate(limits), "+", color=INK, markersize=7)
@@ -122,7 +124,10 @@ def _edges(check: Check) -> np.ndarray:
     if not check.is_discrete:
         return check.scale.spaced(low, high, _BINS + 1) if low < high else low + np.array([-0.5, 0.5])
     if check.scale.kind != "linear":
-        return np.unique(check.scale.spaced(low, high + 1, _BINS + 1).round()) - 0.5
+        growth, edges = np.expm1(np.ptp(check.scale.forward([low, high + 1])) / (0.8 * _BINS)), [low]
+        while edges[-1] <= high:
+            edges.append(edges[-1] + max(1, np.round(growth * abs(edges[-1]))))
+        return np.array(edges) - 0.5
     step = 1 if high - low < MOST_WHOLE_BINS else np.ceil((high - low + 1) / _BINS)
     return low - 0.5 + step * np.arange((high - low) // step + 2)
 
@@ -177,16 +182,16 @@ def stat(ax: Axes, check: Check) -> Drawn:
     sample, statistic = check.sample, check.stat if callable(check.stat) else STATISTICS[check.stat]
     name = getattr(check.stat, "__name__", "statistic") if callable(check.stat) else check.stat
     values = finite(np.apply_along_axis(statistic, 1, sample.simulated))
-    scale = Scale.suiting([values], check.wanted_scale)
+    observed = (
+        [] if sample.completed is None else finite(np.median(np.apply_along_axis(statistic, 1, sample.completed)))
+    )
+    scale = Scale.suiting([np.append(observed, values)], check.wanted_scale)
     counts, edges = np.histogram(scale.forward(values), _BINS)
     edges = scale.inverse(edges)
     ax.bar(edges[:-1], counts, np.diff(edges), align="edge", color=PALE)
-    shown = [edges[0], edges[-1]]
-    if sample.completed is not None:
-        observed = np.median(np.apply_along_axis(statistic, 1, sample.completed))
-        ax.axvline(observed, color=INK, linewidth=2)
-        shown += list(finite(observed))
-    scale.apply(ax, "x", min(shown), max(shown))
+    for value in observed:
+        ax.axvline(value, color=INK, linewidth=2)
+    scale.apply(ax, "x", min(edges[0], *observed, edges[-1]), max(edges[0], *observed, edges[-1]))
     keys = [*check.observed_keys(marks.line_key(INK)), (marks.patch_key(PALE, 1), "Simulated")]
     name = "statistic" if name == "<lambda>" else name
     return scale.name(f"{check.names(name)} of {check.quantity}"), check.names("Simulated tables"), keys

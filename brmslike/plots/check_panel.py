@@ -61,7 +61,7 @@ class Check:
         for peer in self.peers:
             simulated = peer.simulated[:: 1 + peer.simulated.size // 1_000_000]
             if (positions := finite(self.scale.forward(simulated))).size:
-                ends += list(self.scale.inverse(bulk(positions)))
+                ends += list(self.scale.inverse(np.clip(bulk(positions), *np.quantile(positions, [0.0005, 0.9995]))))
             if peer.observed is not None:
                 ends += [peer.observed.min(), peer.observed.max()]
         low, high = min(ends, default=0.0), max(ends, default=0.0)

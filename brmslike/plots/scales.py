@@ -28,8 +28,8 @@ class Scale:
     @classmethod
     def suiting(cls, parts: list[np.ndarray], wanted: str | None, *, are_counts: bool = False) -> Scale:
         """Logarithmic if that is wanted, or if a linear axis would squeeze the middle of some part into a sliver."""
-        parts = [finite(part.ravel()[:: 1 + part.size // 100_000]) for part in parts]
-        nonzero = [part[part != 0] for part in parts if part.any()]
+        thinned = [finite(part[:: 1 + part.size // 100_000]) for part in parts]
+        nonzero = [part[part != 0] for part in thinned if part.any()]
         if wanted == "linear" or not nonzero:
             return cls()
         top = max(np.quantile(np.abs(part), 0.99) for part in nonzero)
@@ -39,10 +39,11 @@ class Scale:
         if wanted is None and top <= room:
             return cls()
         if are_counts:
-            return cls("asinh")
-        if all((part > 0).all() for part in parts):
+            return cls("asinh", 3.0)
+        if not any((part <= 0).any() for part in parts):
             return cls("log")
-        return cls("asinh", 10 ** np.floor(np.log10(np.clip(small, 1 / _LARGEST, _LARGEST))))
+        knee = min(np.quantile(np.abs(part), 0.75 if (part < 0).any() else 0.25) for part in nonzero)
+        return cls("asinh", float(np.clip(knee, 1 / _LARGEST, _LARGEST)))
 
     def forward(self, values: Any) -> np.ndarray:
         """Positions along the axis."""
@@ -83,9 +84,9 @@ class Scale:
     def _ticks(self, low: float, high: float) -> list[float]:
         """Zero and round numbers on each side of it, as many as there is room for."""
         room = np.ptp(self.forward([low, high])) / 9
-        decades = int(np.log10(max(-low, high, self.knee) / self.knee)) + 1
+        first, last = np.log10([self.knee, np.clip(max(-low, high), self.knee, _LARGEST)])
         sizes = [0.0]
-        for size in np.outer(self.knee * 10.0 ** np.arange(decades), [1, 3] if room < 0.85 else [1]).ravel():
+        for size in np.outer(10.0 ** np.arange(np.floor(first), last + 1), [1, 3] if room < 0.85 else [1]).ravel():
             if self.forward(size) - self.forward(sizes[-1]) >= room:
                 sizes.append(size)
         return sorted({tick for size in sizes for tick in (size, -size) if low <= tick <= high})
