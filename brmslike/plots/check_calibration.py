@@ -26,7 +26,7 @@ def _draw_with_arviz(ax: Axes, plot: str, groups: dict[str, Any], visuals: dict[
 
     dimensions = ("chain", "draw", "row")
     tree = xr.DataTree.from_dict({name: xr.Dataset({"y": (dimensions[-y.ndim :], y)}) for name, y in groups.items()})
-    places = {"/": {"figure": ax.get_figure(root=True)}, "plot": {"y": ax}}
+    places: dict[str, dict[str, Any]] = {"/": {"figure": ax.get_figure(root=True)}, "plot": {"y": ax}}
     canvas = xr.DataTree.from_dict(
         {path: xr.Dataset({key: np.array(x, dtype=object) for key, x in held.items()}) for path, held in places.items()}
     )

@@ -173,7 +173,7 @@ def rootogram(ax: Axes, check: Check) -> Drawn:
     top = max(ax.dataLim.ymax, 1) * 1.08
     ax.set_yscale("function", functions=(lambda y: np.sign(y) * np.sqrt(np.abs(y)), lambda root: root * np.abs(root)))
     ticks = [tick for tick in np.outer(10 ** np.arange(9), [1, 2, 5]).ravel() if top / 60 <= tick <= 4 * top]
-    ax.set_yticks([0, *ticks])
+    ax.set_yticks(np.append(0, ticks))
     ax.set_ylim(0, top)
     return xlabel, f"{ylabel} (square-root scale)", keys
 
@@ -182,9 +182,9 @@ def stat(ax: Axes, check: Check) -> Drawn:
     sample, statistic = check.sample, check.stat if callable(check.stat) else STATISTICS[check.stat]
     name = getattr(check.stat, "__name__", "statistic") if callable(check.stat) else check.stat
     values = finite(np.apply_along_axis(statistic, 1, sample.simulated))
-    observed = (
-        [] if sample.completed is None else finite(np.median(np.apply_along_axis(statistic, 1, sample.completed)))
-    )
+    observed = np.empty(0)
+    if sample.completed is not None:
+        observed = finite(np.median(np.apply_along_axis(statistic, 1, sample.completed)))
     scale = Scale.suiting([np.append(observed, values)], check.wanted_scale)
     counts, edges = np.histogram(scale.forward(values), _BINS)
     edges = scale.inverse(edges)

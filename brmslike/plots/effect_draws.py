@@ -126,7 +126,7 @@ class Prediction:
                 quantity = getattr(prediction, self.method)(dpar=self.dpar, nlpar=self.nlpar)
             values = quantity.array()
             if self.method != "linpred" and not (self.dpar or self.nlpar) and effect.is_per_trial(fit):
-                values = (values.T / np.reshape(fit.trials(grid), (-1, 1))).T
+                values = (values.T / np.asarray(fit.trials(grid))[:, None]).T
             if self.method == "predict" and fit.family.has_categories:
                 values = _as_numbers(fit, values)
             table = from_array(values, grid[list(effect.values)], ".value", quantity.categories)

@@ -176,7 +176,7 @@ def _by_response(fits: Fits, resp: str | None, effects: Names) -> list[Fits]:
     outcomes = next(iter(fits.values())).outcomes
     if resp is not None or len(outcomes) == 1:
         return [{key: each.of(resp) for key, each in fits.items()}]
-    views = [{key: each.of(outcome.resp) for key, each in fits.items()} for outcome in outcomes]
+    views: list[Fits] = [{key: each.of(outcome.resp) for key, each in fits.items()} for outcome in outcomes]
     wanted = {name.strip().strip("`") for effect in as_list(effects) for name in str(effect).split(":")}
     return [
         own for own in views if any(each.effects and wanted <= set(each.predictors) for each in own.values())

@@ -61,7 +61,8 @@ class Scale:
 
     def spaced(self, low: float, high: float, count: int) -> np.ndarray:
         """Values that lie evenly along the axis."""
-        values = self.inverse(np.linspace(*self.forward([low, high]), count))
+        start, end = self.forward([low, high])
+        values = self.inverse(np.linspace(start, end, count))
         values[[0, -1]] = low, high
         return values
 

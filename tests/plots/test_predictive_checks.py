@@ -24,6 +24,7 @@ TABLE["rating"] = pd.cut(TABLE.y, [-99, -1, 0, 1, 99], labels=["bad", "$fair", "
 TABLE["time"], TABLE["lost"] = rng.exponential(5, SIZE), rng.random(SIZE) < 0.3
 TABLE[["p", "q", "r"]] = rng.dirichlet([2, 3, 4], SIZE)
 TABLE[["a", "b", "c"]] = rng.multinomial(9, [0.2, 0.3, 0.5], SIZE)
+FLAT = [prior("flat", "Intercept"), prior("flat", "sigma")]
 
 
 def from_priors(formula, family, *priors, table=TABLE):
@@ -41,6 +42,12 @@ def legend_of(figure):
 def pit_of(model):
     options = {"ndraws": None, "usual_ndraws": None, "seed": 1, "counts_weights": True, "leaves_one_out": True}
     return loo_pit(simulate(model, None, **options))
+
+
+def predicted_from_the_others(y):
+    """For a normal response with flat priors on its mean and standard deviation."""
+    others, n = np.array([np.delete(y, row) for row in range(len(y))]), len(y) - 1
+    return stats.t(n - 2, others.mean(axis=1), np.sqrt(others.var(axis=1) * (n + 1) / (n - 2)))
 
 
 @pytest.fixture(scope="module")
@@ -110,22 +117,22 @@ def test_errors_are_observed_less_predicted(linear, drawn):
 
 @pytest.mark.filterwarnings("ignore:Pareto k")
 def test_leaving_one_out_agrees_with_the_closed_form(drawn):
-    """With flat priors the prediction from the other rows is Student-t. The rows are few, so that each one matters."""
+    """The rows are few, so that each one matters."""
     table = TABLE.head(15)
-    model = fit("y ~ 1", table, prior=[prior("", "Intercept"), prior("", "sigma")], iter=40_000, seed=1)
-    others = np.array([np.delete(table.y, row) for row in range(15)])
-    exact = stats.t(12, others.mean(axis=1), np.sqrt(others.var(axis=1) * 14 / 12 * (1 + 1 / 14)))
+    model = fit("y ~ 1", table, prior=FLAT, iter=40_000, seed=1)
+    exact = predicted_from_the_others(table.y)
     np.testing.assert_allclose(pit_of(model), exact.cdf(table.y), atol=0.008)
     bounds = drawn(pp_check(model, "loo_intervals", width=0.5, seed=1).axes[0]).segments[0][:, :, 1].T
     np.testing.assert_allclose(exact.cdf(bounds), np.broadcast_to([[0.25], [0.75]], bounds.shape), atol=0.008)
 
 
 @pytest.mark.filterwarnings("ignore:Pareto k")
+@pytest.mark.slow
 def test_a_weighted_row_is_left_out_one_observation_at_a_time():
-    table, flat = TABLE.head(6).assign(n=[1, 4, 2, 3, 1, 5]), [prior("", "Intercept"), prior("", "sigma")]
-    weighted = fit("y | weights(n) ~ 1", table, prior=flat, iter=40_000, seed=1)
-    repeated = fit("y ~ 1", table.loc[table.index.repeat(table.n)], prior=flat, iter=40_000, seed=2)
-    np.testing.assert_allclose(pit_of(weighted), pit_of(repeated), atol=0.012)
+    table = TABLE.head(6).assign(n=[1, 4, 2, 3, 1, 5])
+    model = fit("y | weights(n) ~ 1", table, prior=FLAT, iter=2000, warmup=500, chains=4, seed=1)
+    y = np.repeat(table.y, table.n)
+    np.testing.assert_allclose(pit_of(model), predicted_from_the_others(y).cdf(y), atol=4 * 0.5 / np.sqrt(4000))
 
 
 def test_pit_checks_condemn_only_a_wrong_model(drawn):

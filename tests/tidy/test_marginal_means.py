@@ -16,7 +16,7 @@ EMMEANS = json.loads(Path(__file__).with_name("emmeans.json").read_text())
 
 @pytest.fixture(scope="module")
 def linear():
-    flat = [prior("", "Intercept"), prior("", "sigma")]
+    flat = [prior("flat", "Intercept"), prior("flat", "sigma")]
     return fit("y ~ arm * site + factor(stage) + smoker + log(age)", TABLE, prior=flat, iter=20_000, seed=1)
 
 
