@@ -60,18 +60,24 @@ plugins:
 nav:
   - Getting started: index.md
   - Coming from brms: from-brms.md
+  - Pasting R code: pasting.md
   - Models:
       - Formulas: formulas.md
       - Priors: priors.md
       - Factors: factors.md
       - Families: families.md
+      - Ratings and categories: ordinal.md
+      - Mixtures and your own families: mixtures.md
       - Multilevel models: multilevel.md
       - Splines and smooths: splines.md
       - Non-linear and growth models: nonlinear.md
+      - Autocorrelation: autocorrelation.md
+      - Several responses and missing values: multivariate.md
   - After the fit:
       - Sampling and diagnostics: diagnostics.md
       - Prediction and plots: prediction.md
       - Comparing models: comparing.md
+      - Bambi and ArviZ: bambi-arviz.md
       - Saving fits: saving.md
   - Recipes:
       - Overview: recipes/index.md

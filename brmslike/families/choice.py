@@ -104,9 +104,11 @@ def _with_options(family: Family, call: Call, link: str | None) -> Family:
     threshold = _word(given["threshold"]) if "threshold" in given else "flexible"
     if threshold not in ("flexible", "equidistant"):
         raise given["threshold"].error(f"{threshold!r} thresholds are not supported. These are: flexible, equidistant.")
-    if given.get("refcat") == Name("NA"):
-        raise given["refcat"].error("refcat = NA is not supported: one category must be the reference.")
-    refcat = label_of(Scope().constant(given["refcat"])) if "refcat" in given else ""
+    refcat: str | None = ""
+    if given.get("refcat") == Name("NA") and family.name != "logistic_normal":
+        refcat = None
+    elif "refcat" in given:
+        refcat = label_of(Scope().constant(given["refcat"]))
     family = replace(family, parameters=parameters, equidistant=threshold == "equidistant", refcat=refcat)
     return _with_link(family, _word(given["link"]) if "link" in given else link)
 

@@ -126,7 +126,7 @@ class Family:
     intercept_priors: tuple[tuple[str, str], ...] = ()  # by link, where the mean's default is not the usual one
     log_scale: bool = False  # mu is the mean of log(y)
     by_category: tuple[str, ...] = ()  # the parameters that every category but the reference has one of
-    refcat: str = ""
+    refcat: str | None = ""  # empty for the first category; with None, every category has a predictor
     ordered_thresholds: bool = False
     equidistant: bool = False
     has_zero_category: bool = False  # below the ordered ones

@@ -47,6 +47,7 @@ class Parameters:
         self.linear: list[tuple[Predictor, Side]] = []
         self.expressions: list[tuple[Predictor, Node]] = []
         self.constants: list[Constant] = []
+        self.ties: dict[str, str] = {}  # by name, the key of the constant that it equals
         self.means: list[Predictor] = []
         self.supplies: dict[str, Supply] = {}  # by the user's name
         self.links: dict[str, str] = {}  # of those that vary by row, by the likelihood's name
@@ -99,8 +100,8 @@ class Parameters:
         if stem not in self.family.by_category:
             return [(stem, stem)]
         categories = self.response.categories
-        reference = self.family.refcat or categories[0]
-        if reference not in categories:
+        reference = categories[0] if self.family.refcat == "" else self.family.refcat
+        if reference is not None and reference not in categories:
             raise BrmslikeError(
                 f"refcat = {reference!r} is no category of the response.{suggestion(reference, categories)}"
             )
@@ -240,6 +241,8 @@ class Parameters:
                 self.supplies[name] = target._replace(name=name)
                 if target.by_row:
                     self.links[name] = self.links[target.name]
+                else:
+                    self.ties[self._suffixed(name)] = target.key
                 del self._fixed[name]
 
     def _refuse_the_rest(self) -> None:

@@ -1,5 +1,6 @@
 """One model on one table: addressed parameters that feed a list of outcomes."""
 
+from operator import itemgetter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -142,6 +143,8 @@ class Specification:
             prior = self.priors[slot] if fixed is None else NumericPrior("constant", (fixed,))
             block = Block(key, [prior], Guess(typical, abs(typical) / 2 or 1.0), scalar=True)
             plan.add(block, [name], Section.FAMILY if is_shown else Section.HIDDEN)
+        for i, (name, key) in enumerate(tie for outcome in self.outcomes for tie in outcome.parameters.ties.items()):
+            plan.variables.append(Variable(f"tied{i}", [name], Section.FAMILY, shape=(), derive=itemgetter(key)))
         return plan
 
     @cached_property

@@ -86,3 +86,6 @@ one$y <- c(solve(diag(30) - 0.5 * W / rowSums(W), 1 + 0.7 * one$x + rnorm(30, 0,
 keep(one, "places")
 keep(W / rowSums(W), "weights")
 keep(exp(-as.matrix(dist(cells)) / 2) |> `dimnames<-`(dimnames(W)), "distances")
+
+
+# spectra.csv, the matrix predictor, holds 3 columns of independent standard normal numbers, one row for each of mixed.csv.
