@@ -1,5 +1,6 @@
 """Models that use brmslike's own additions, or that R would read otherwise if they were copied word for word."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -53,6 +54,7 @@ MODELS = {
         "prior": [prior("flat", "sd", group="g"), prior("exponential(1)", "sd", group="g", coef="fb")],
     },
     "pooled_growth": {"formula": von_bertalanffy("curve", "t", by="f", theta="free", pooled=True)},
+    "growth_of_older_file": {"formula": replace(von_bertalanffy("curve", "t", by="f"), sizes_per_sigma=10.0)},
     "support_of_one": {"formula": "y ~ x + z", "prior": prior("exponential(1)", coef="x", tag="slope")},
     "dot": {"formula": bf("mvbind(y, w) ~ ."), "columns": ["y", "w", "x", "z"]},
     "nested": {

@@ -1,14 +1,17 @@
 """The call of `fit` for a model."""
 
+import inspect
 import json
 import keyword
 import math
 import re
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from typing import Any
 
 from brmslike.families.choice import find_family
 from brmslike.formula.formula import Formula
+from brmslike.growth import VonBertalanffy, von_bertalanffy
 from brmslike.priors.prior import Prior
 from brmslike.results.code.layout import Language, changed_settings, formula_code, is_plain, response_pieces
 from brmslike.results.code.r_families import family_code
@@ -35,7 +38,10 @@ _PYTHON = Language(_literal, _literal, "=", "    ")
 
 def python_call(spec: Specification, settings: Settings, tables: int = 1) -> str:
     call = spec.call
-    arguments = [_formula(call.formula) if isinstance(call.formula, Formula) else _template(call.formula)]
+    helper = None if isinstance(call.formula, Formula) else _growth_curve(call.formula)
+    if not (helper or isinstance(call.formula, Formula)):
+        call = replace(call, priors=tuple(_every_prior(spec)))
+    arguments = [helper or _formula(spec.formula)]
     if call.has_table:
         arguments.append("tables" if tables > 1 else "d")
     if isinstance(call.family, list | tuple):
@@ -71,11 +77,23 @@ def _formula(formula: Formula) -> str:
     return formula_code(responses, options + ([] if formula.mecor else ["set_mecor(False)"]), _PYTHON)
 
 
-def _template(template: Template) -> str:
-    """A helper such as von_bertalanffy() is named as its class is, and takes its fields."""
-    function = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(template).__name__).lower()
-    values = {field.name: getattr(template, field.name) for field in fields(template)}  # type: ignore[arg-type]
-    return _PYTHON.enclosed(f"{function}(", _PYTHON.keywords(**values))
+def _growth_curve(curve: Template) -> str | None:
+    """None if today's helper would choose other priors than it did for this fit, as for one from an older file."""
+    parameters = inspect.signature(von_bertalanffy).parameters
+    values = {name: getattr(curve, name, None) for name in parameters}
+    if not isinstance(curve, VonBertalanffy) or von_bertalanffy(**values) != curve:  # type: ignore[arg-type]
+        return None
+    given = {name: value for name, value in values.items() if value != parameters[name].default}
+    columns = [_literal(given.pop(name)) for name in ("size", "age")]
+    return _PYTHON.enclosed("von_bertalanffy(", columns + _PYTHON.keywords(**given))
+
+
+def _every_prior(spec: Specification) -> Iterator[Prior]:
+    for slot in spec.priors.slots:
+        found = spec.priors[slot]
+        lb, ub = (bound if math.isfinite(bound) else None for bound in (found.lb, found.ub))
+        address = {name: getattr(slot, name) for name in ("class_", "coef", "group", "dpar", "nlpar")}
+        yield Prior(spec.priors.text(slot), **address, lb=lb, ub=ub, tag=found.tag)
 
 
 def _family(given: Any) -> str:
