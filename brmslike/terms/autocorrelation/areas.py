@@ -59,7 +59,7 @@ class AreaEffects(RowMatrixTerm):
             raise node.error(f"{node} makes {listing(areas[is_own])} their own neighbours. Set its diagonal to 0.")
         if (is_isolated := ~matrix.any(axis=0)).any():
             raise node.error(
-                f"{node} has isolated areas, with no neighbour among those of the table: {listing(areas[is_isolated])}. "
+                f"{node} has isolated areas, with no neighbour in the table: {listing(areas[is_isolated])}. "
                 "Link each to its nearest area, or drop its rows."
             )
         if not np.isin(matrix[matrix != 0], 1).all():
@@ -100,7 +100,9 @@ class AreaEffects(RowMatrixTerm):
     def plan(self, priors: Assignment) -> Plan:
         plan, key, size, unit = Plan(adapt_delta=0.9), self.key, len(self.areas), self.predictor.unit
         for slot in self.slots:
-            self.add_scalar(plan, priors, slot, Guess(unit / 2, unit / 4) if slot.class_ == "sdcar" else Guess(0.5, 0.25))
+            self.add_scalar(
+                plan, priors, slot, Guess(unit / 2, unit / 4) if slot.class_ == "sdcar" else Guess(0.5, 0.25)
+            )
         add_latent(plan, f"{key}_field", (1, size), sd_of=np.arange(size)[None])
         plan.blocks[-1] = replace(plan.blocks[-1], correlate=self._correlate)
         if self.type in ("escar", "bym2"):
@@ -136,12 +138,13 @@ class AreaEffects(RowMatrixTerm):
 
 
 def _effects(graph: Graph, key: str, kind: str, intercept: str) -> Tensor:
-    sd, counts, centre = graph[f"{key}_sdcar"], graph.data(f"{key}_counts"), graph[intercept] if intercept else 0.0
+    sd, counts = graph[f"{key}_sdcar"], graph.data(f"{key}_counts")
+    centre = graph[intercept] if intercept else pt.zeros(())
     if kind == "escar":
         alpha = graph[f"{key}_car"]
         field, _ = _field(graph, key, sd, alpha, pt.log1p(-alpha * graph.data(f"{key}_eigenvalues")).sum())
         spread = sd / pt.sqrt((1 - alpha) * counts.sum())
-        level = gaussian_effects(graph, f"{key}_own", spread[None], centre[None] if intercept else None)[0, 0]
+        level = gaussian_effects(graph, f"{key}_own", spread[None], centre[None])[0, 0]
         return field - pt.sum(field * counts) / counts.sum() + level
     scale = sd * pt.sqrt(graph[f"{key}_rhocar"] / graph.data(f"{key}_typical_variance")) if kind == "bym2" else sd
     field, spare = _field(graph, key, scale, 1.0, graph.data(f"{key}_log_determinant"))

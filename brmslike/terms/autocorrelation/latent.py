@@ -93,7 +93,11 @@ class LatentSeries(TimeTerm):
 
     def _extended(self, series: Series, errors: np.ndarray, draws: Arrays, rng: np.random.Generator) -> np.ndarray:
         """The residuals of the fitted rows, and after them draws for the others."""
-        sderr, structure, is_known = draws[f"{self.key}_sderr"], self.structure, np.arange(len(series.times)) < len(errors)
+        sderr, structure, is_known = (
+            draws[f"{self.key}_sderr"],
+            self.structure,
+            np.arange(len(series.times)) < len(errors),
+        )
         x = np.vstack([errors, np.zeros((len(is_known) - len(errors), len(sderr)))])
         if isinstance(structure, Lags):
             x[~is_known] = sderr * rng.standard_normal(x[~is_known].shape)
@@ -104,7 +108,9 @@ class LatentSeries(TimeTerm):
         return np.where(is_known[:, None], x, expected + sderr * rest)
 
 
-def _residuals(graph: Graph, structure: Lags | StateSpace | Unstructured, intercept: str, linear: tuple[str, ...]) -> Tensor:
+def _residuals(
+    graph: Graph, structure: Lags | StateSpace | Unstructured, intercept: str, linear: tuple[str, ...]
+) -> Tensor:
     """By row. Where the data pin them down, they are centred on the population-level part of the predictor."""
     key = structure.key
     mean = pt.zeros(graph.data(f"{key}_order").shape) + (graph[intercept] if intercept else 0.0)
@@ -116,7 +122,9 @@ def _residuals(graph: Graph, structure: Lags | StateSpace | Unstructured, interc
     if isinstance(structure, Lags):
         return gaussian_effects(graph, f"{key}_z", sderr, mean)[0]
     mean = mean[graph.data(f"{key}_cell_rows")]
-    return gaussian_effects(graph, f"{key}_z", sderr, mean, graph[f"{key}_cholesky"]).ravel()[graph.data(f"{key}_cells")]
+    return gaussian_effects(graph, f"{key}_z", sderr, mean, graph[f"{key}_cholesky"]).ravel()[
+        graph.data(f"{key}_cells")
+    ]
 
 
 def _in_sequence(graph: Graph, structure: StateSpace, mean: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ class Neighbours:
     """With W the adjacency matrix and D the numbers of neighbours, a field's precision is D - alpha W.
 
     Times the root of D, a field has the precision I - alpha N, where N is W normalised. N has the eigenvalue 1 in the
-    `direction` of a constant field. The deflated N has 0 there, which makes that direction standard normal at any alpha.
+    `direction` of a constant field. The deflated N has 0 there, so that direction is standard normal at any alpha.
     """
 
     def __init__(self, is_neighbour: np.ndarray) -> None:
@@ -35,7 +35,7 @@ class Neighbours:
         return sparse.csc_array(sparse.diags_array(self.counts) - self.adjacency)
 
     def intrinsic_log_determinant(self) -> float:
-        """Of I less the deflated N, by the matrix-tree theorem. With several parts the prior is improper, and has none."""
+        """Of I less the deflated N, by the matrix-tree theorem. A prior over several parts is improper."""
         if self.parts > 1:
             return 0.0
         log_trees = np.log(np.abs(splu(self._laplacian[1:, 1:]).U.diagonal())).sum()

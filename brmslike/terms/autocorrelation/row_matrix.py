@@ -80,5 +80,7 @@ class RowMatrixTerm(AutocorrelationTerm):
             if np.array_equal(np.sort(places), np.arange(size)) and (np.isnan(y) | (own[places] == y)).all():
                 return places
             if np.array_equal(np.sort(own), np.sort(y)):
-                raise matrix.error(f"these rows are in another order than {matrix}. Keep the fitted order, or the index.")
+                raise matrix.error(
+                    f"these rows are in another order than {matrix}. Keep the fitted order, or the index."
+                )
         return np.arange(size)

@@ -32,7 +32,8 @@ class SimultaneousAutoregression(RowMatrixTerm):
         self.type, node = self.choice("lag", "error"), self.arguments["M"]
         matrix = matrix_of_rows(self.scope, node)
         self.entries = sparse.coo_array(matrix)
-        self.eigenvalues = (np.linalg.eigvalsh if np.array_equal(matrix, matrix.T) else np.linalg.eigvals)(matrix)
+        is_symmetric = np.array_equal(matrix, matrix.T)
+        self.eigenvalues = np.linalg.eigvalsh(matrix) if is_symmetric else np.linalg.eigvals(matrix)
         lowest, highest = (float(f"{x:.12g}") for x in (self.eigenvalues.real.min(), self.eigenvalues.real.max()))
         if not lowest < 0 < highest:
             raise node.error(f"{node} is no matrix of neighbours' weights: those have eigenvalues on both sides of 0.")
@@ -85,7 +86,9 @@ class Simultaneous(Dependence):
         return np.array([splu(identity - rho * matrix).solve(np.array(x)) for rho, x in pairs])
 
     def expected(self, rows: PredictedRows) -> np.ndarray:
-        return rows.expected() if self.type == "error" or self._is_left_out(rows) else self._spread(rows, rows.expected())
+        return (
+            rows.expected() if self.type == "error" or self._is_left_out(rows) else self._spread(rows, rows.expected())
+        )
 
     def draw(self, rows: PredictedRows) -> np.ndarray:
         if self._is_left_out(rows):

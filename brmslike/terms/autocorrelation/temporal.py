@@ -83,7 +83,9 @@ class TimeTerm(AutocorrelationTerm):
         row, (column,) = np.flatnonzero(is_repeat)[0], self.time_columns
         same = scope.rows((series.groups == series.groups[row]) & (series.times == series.times[row]))
         where = f" within the group {self.groups(scope).labels()[row]!r}" if self.group_columns else ""
-        mend = "Each group can have one row at a time." if where else "If there are several series, name them with gr = ."
+        mend = (
+            "Each group can have one row at a time." if where else "If there are several series, name them with gr = ."
+        )
         raise column.error(f"the time {scope.table[column.name].iloc[row]} is repeated{where}, in {same}. {mend}")
 
     def is_left_out(self, scope: Scope, request: Request) -> bool:

@@ -47,7 +47,9 @@ class Unstructured(Covariance):
             else:
                 inverse = inverses[pattern]
             solved[known], precisions[known] = np.einsum("sij,js->is", inverse, x[known]), np.einsum("sii->is", inverse)
-            expected[others] = np.einsum("sij,js->is", correlations[:, times[others, None], times[known]], solved[known])
+            expected[others] = np.einsum(
+                "sij,js->is", correlations[:, times[others, None], times[known]], solved[known]
+            )
         return Solution(solved, precisions, expected)
 
     def simulate(self, inputs: Arrays, draws: Arrays, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -60,7 +62,14 @@ class Unstructured(Covariance):
 
 
 def _solve_series(
-    draws: Draws, x: Array, noise: Array, correlations: Array, order: Array, bounds: Array, times: Array, patterns: Array
+    draws: Draws,
+    x: Array,
+    noise: Array,
+    correlations: Array,
+    order: Array,
+    bounds: Array,
+    times: Array,
+    patterns: Array,
 ) -> tuple[Array, ...]:
     """Each pattern is inverted where it first appears, by Gauss-Jordan steps, whose pivots give the determinant."""
     count, most = patterns.max() + 1, len(correlations)
