@@ -116,6 +116,13 @@ def test_new_times_continue_a_series_and_a_new_series_starts_afresh(term, slope,
     np.testing.assert_allclose(rest.var(axis=0), 0.25 * np.array(variances), rtol=0.04)
 
 
+def test_a_slope_in_time_keeps_each_rows_residual():
+    priors = [bl.prior("normal(0, 0.1)", kind) for kind in ("b", "Intercept", "sderr")]
+    model = bl.fit("y ~ time + ar(time, id, cov = TRUE)", COUNTS, "poisson", priors, sample_prior="only", iter=20)
+    expected = model.draws().b_time * model.posterior_epred().mean(axis=1)
+    np.testing.assert_allclose(bl.average_slopes(model, "time")[".slope"], expected, rtol=1e-3)
+
+
 def test_areas_go_by_label():
     model = with_fixed_parameters("car(W, area)", 5)
     wider = W.reindex(index=list("zfedcba"), columns=list("cabzdef"), fill_value=0)

@@ -4,7 +4,6 @@ As in brms, the results `err` are in the order of the groups and then of the tim
 """
 
 import math
-import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -71,11 +70,11 @@ class LatentSeries(TimeTerm):
         if self.is_left_out(scope, request):
             draws[f"{key}_effects"] = np.zeros((errors.shape[1], 1))
             return {f"{key}_index": np.zeros(scope.size, dtype=np.int64)}
+        scope = request.groups or scope  # where a slope nudges the time, each row keeps its residual
         series, index = (self.series, np.arange(scope.size)) if scope is self.scope else self._joined(scope)
         effects, fitted = errors, len(errors)
         if len(series.times) > fitted:
-            rng = np.random.default_rng([*request.seed.generate_state(2), zlib.crc32(key.encode())])
-            effects = self._extended(series, errors, draws, rng)
+            effects = self._extended(series, errors, draws, request.generator(key))
         if isinstance(self.structure, Lags):
             of_fitted = errors + self.structure.shifts(self.series, draws, errors, np.zeros(fitted, dtype=bool))
             if len(effects) > fitted:
