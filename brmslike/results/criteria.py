@@ -16,6 +16,7 @@ from brmslike.specification.outcome import Outcome
 
 _HIGH_P_WAIC = 0.4
 _LEAST_DRAWS = 25
+LOO_COLUMNS = ("elpd", "lppd", "pareto_k", "mcse", "ess")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,7 +26,8 @@ class Criterion:
     Attributes
     ----------
     pointwise
-        By row of the table: `elpd`, `p`, `lppd` and, for LOO, `pareto_k`.
+        By row of the table: `elpd`, `p`, `lppd` and, for LOO, `pareto_k`, `mcse` (the Monte Carlo error of `elpd`)
+        and `ess` (the effective number of draws behind it). The last two are missing for a row that was refitted.
     elpd, se, p
         The total, its standard error, and the effective number of parameters.
     ic, lppd
@@ -107,7 +109,35 @@ class Criterion:
     @property
     def k_threshold(self) -> float:
         """The Pareto k above which importance sampling is not to be trusted."""
-        return min(0.7, 1 - 1 / np.log10(self.ndraws))
+        return k_threshold(self.ndraws)
+
+    @property
+    def mcse(self) -> float:
+        """The Monte Carlo error of LOO's elpd, without that of refitted rows. It is unknown if any k is too high."""
+        if (self.pareto_k > self.k_threshold).any():
+            return np.nan
+        return float(np.sqrt((self._pointwise["mcse"] ** 2).sum()))
+
+    @property
+    def pareto_k_table(self) -> pd.DataFrame:
+        """How many rows have a good, a bad and a very bad Pareto k, and the least effective sample size of the good."""
+        grades = np.searchsorted([self.k_threshold, 1.0], self.pareto_k.to_numpy())
+        counts, limit = np.bincount(grades, minlength=3), f"{self.k_threshold:.2g}"
+        least = [self._pointwise["ess"][grades == 0].min(), np.nan, np.nan]
+        return pd.DataFrame(
+            {"Count": counts, "Pct.": 100 * counts / len(grades), "Min. ESS": least},
+            [f"(-Inf, {limit}] (good)", f"({limit}, 1] (bad)", "(1, Inf) (very bad)"],
+        )
+
+    def _diagnostics(self) -> str:
+        if self.name != "loo":
+            return self.trouble
+        if not self.trouble:
+            good = f"All Pareto k estimates are good (k < {self.k_threshold:.2g})."
+            return f"MCSE of elpd_loo is {self.mcse:.2f}.\n{good}"
+        formats = {"Pct.": "{:.1f}%".format, "Min. ESS": "{:.0f}".format}
+        table = self.pareto_k_table.to_string(formatters=formats, na_rep="NA")
+        return f"MCSE of elpd_loo is NA.\n\nPareto k diagnostic values:\n{table}\n\n{self.trouble}"
 
     @property
     def trouble(self) -> str:
@@ -116,7 +146,7 @@ class Criterion:
         if self.name == "loo" and (high := self.pareto_k.to_numpy() > self.k_threshold).any():
             return (
                 f"Pareto k is above {self.k_threshold:.2g} for {name_rows(index, high)}, so LOO may be off. "
-                "Use loo(reloo=True) or kfold(), and look at these rows."
+                "Use loo(moment_match=True), loo(reloo=True) or kfold(), and look at these rows."
             )
         if self.name == "waic" and (high := self.pointwise["p"].to_numpy() > _HIGH_P_WAIC).any():
             return f"p_waic is above {_HIGH_P_WAIC} for {name_rows(index, high)}, so WAIC may be off. Use loo()."
@@ -129,7 +159,12 @@ class Criterion:
             self.name.removesuffix("ic") + "ic": (self.ic, 2 * self.se),
         }
         table = pd.DataFrame(rows, index=["Estimate", "SE"]).T.to_string(float_format="%.1f")
-        return f"Computed from {self.ndraws} draws and {len(self.pointwise)} rows.\n\n{table}\n\n{self.trouble}".strip()
+        heading = f"Computed from {self.ndraws} draws and {len(self.pointwise)} rows."
+        return f"{heading}\n\n{table}\n\n{self._diagnostics()}".strip()
+
+
+def k_threshold(ndraws: int) -> float:
+    return min(0.7, 1 - 1 / np.log10(ndraws))
 
 
 def error_of_sum(values: np.ndarray) -> float:
@@ -152,24 +187,41 @@ def waic(outcomes: Sequence[Outcome], log_lik: Quantity) -> Criterion:
 
 def loo(outcomes: Sequence[Outcome], log_lik: Quantity, chains: int | None) -> Criterion:
     """`chains` is None for independent draws."""
-    if log_lik.ndraws < _LEAST_DRAWS:
+    found = log_lik.by_row(lambda values: pointwise_loo(np.ascontiguousarray(values.T), chains)).T
+    return Criterion.of("loo", outcomes, log_lik.ndraws, **dict(zip(LOO_COLUMNS, found, strict=True)))
+
+
+def loo_weights(values: np.ndarray, chains: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From log-likelihoods of rows x draws: the log weights that leave each row out, its Pareto k and efficiency."""
+    if values.shape[1] < _LEAST_DRAWS:
         raise BrmslikeError(f"LOO needs at least {_LEAST_DRAWS} draws.")
-    elpd, lppd, k = log_lik.by_row(lambda values: pointwise_loo(np.ascontiguousarray(values.T), chains)).T
-    return Criterion.of("loo", outcomes, log_lik.ndraws, elpd=elpd, lppd=lppd, pareto_k=k)
+    efficiency = np.ones(len(values))
+    if chains:
+        with np.errstate(all="ignore"):
+            efficiency = relative_efficiency(np.exp(values - values.max(axis=1, keepdims=True)), chains)
+    return *smoothed_weights(-values, efficiency), efficiency
+
+
+def weighted_elpd(values: np.ndarray, log_weights: np.ndarray, efficiency: np.ndarray | float) -> list[np.ndarray]:
+    """Over the last axis: the log of the likelihood's weighted mean, its Monte Carlo error, and the effective draws.
+
+    The error is that of a self-normalised importance-sampling mean, taken to the log scale as for a log-normal.
+    """
+    terms, weights = log_weights + values, np.exp(log_weights)
+    elpd = log_mean_exp(terms) + np.log(values.shape[-1])
+    relative_variance = ((np.exp(terms - elpd[..., None]) - weights) ** 2).sum(axis=-1) / efficiency
+    return [elpd, np.sqrt(np.log1p(relative_variance)), efficiency / (weights**2).sum(axis=-1)]
 
 
 def pointwise_loo(values: np.ndarray, chains: int | None) -> np.ndarray:
-    """From log-likelihoods of rows x draws: each row's elpd, lppd and Pareto k."""
+    """From log-likelihoods of rows x draws: the `LOO_COLUMNS` of each row."""
     with np.errstate(all="ignore"):
         top, lowest = values.max(axis=1), values.min(axis=1)
-        likelihoods = np.exp(values - top[:, None])
-        log_weights, k = smoothed_weights(-values, relative_efficiency(likelihoods, chains) if chains else 1.0)
-        lppd = top + np.log(likelihoods.mean(axis=1))
-        elpd = log_mean_exp(log_weights + values) + np.log(values.shape[1])
+        log_weights, k, efficiency = loo_weights(values, chains)
+        elpd, mcse, ess = weighted_elpd(values, log_weights, efficiency)
         is_constant = top - lowest <= 1e-12  # as a row of weight 0 is, which needs no weights
-    return np.column_stack(
-        [np.where(is_constant | np.isinf(lowest), lowest, elpd), lppd, np.where(is_constant, 0.0, k)]
-    )
+    elpd = np.where(is_constant | np.isinf(lowest), lowest, elpd)
+    return np.column_stack([elpd, log_mean_exp(values), np.where(is_constant, 0.0, k), mcse, ess])
 
 
 def r_squared(epred: Quantity, observed: Quantity, first_code: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from brmslike.design.scope import Scope
 from brmslike.errors import BrmslikeError
 from brmslike.formula.syntax import Name
 from brmslike.jobs import run_jobs
-from brmslike.results.criteria import Criterion, log_mean_exp
+from brmslike.results.criteria import LOO_COLUMNS, Criterion, log_mean_exp
 from brmslike.results.posterior import Posterior
 from brmslike.sampling.settings import Settings, seed_sequence
 from brmslike.specification.specification import ModelCall, Specification
@@ -72,8 +72,9 @@ def reloo(fit: Posterior, loo: Criterion, executor: Executor | None) -> Criterio
     high = np.flatnonzero(loo.pareto_k.to_numpy() > loo.k_threshold)
     if not len(high):
         return loo
-    columns = {name: loo.pointwise[name].to_numpy(copy=True) for name in ("elpd", "lppd", "pareto_k")}
+    columns = {name: loo.pointwise[name].to_numpy(copy=True) for name in LOO_COLUMNS}
     columns["elpd"][high], columns["pareto_k"][high] = _refit(fit, list(high[:, None]), None, executor), 0.0
+    columns["mcse"][high] = columns["ess"][high] = np.nan
     return Criterion.of("loo", fit.outcomes, loo.ndraws, **columns)
 
 

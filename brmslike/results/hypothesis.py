@@ -1,7 +1,7 @@
 """Statements about parameters, such as "x > z", judged by the draws."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,10 @@ from brmslike.errors import BrmslikeError, suggestion
 from brmslike.formula.parser import parse
 from brmslike.formula.syntax import Chain, Node, is_chain
 from brmslike.printing import WideTable
+from brmslike.results import coefficients
 from brmslike.results.estimates import estimates
+from brmslike.specification.specification import Specification
+from brmslike.terms.plan import Arrays
 
 _COLUMNS = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
 
@@ -50,6 +53,32 @@ def judge(
     if any(bounds):
         table["Note"] = [f"Evid.Ratio and Post.Prob are {bound} bounds" if bound else "" for bound in bounds]
     return table
+
+
+def names_within(names: Iterable[str], class_: str, group: str) -> dict[str, str]:
+    """The parameters of one class and group, each with what is left of its name without those."""
+    prefix = f"{class_}_{group}__" if group else f"{class_}_"
+    if not (short := {name: name.removeprefix(prefix) for name in names if name.startswith(prefix)}):
+        hint = ' With group=, give class_="sd" or "cor", or scope="coef" or "ranef".' if group else ""
+        raise BrmslikeError(f"no parameter's name starts with {prefix!r}.{hint}")
+    return short
+
+
+def judge_by_level(
+    texts: Sequence[str], spec: Specification, draws: Arrays, scope: str, group: str, alpha: float
+) -> pd.DataFrame:
+    """Each statement for every level of a grouping, statement after statement."""
+    by_group = coefficients.totals_by_group if scope == "coef" else coefficients.offsets_by_group
+    groupings = {name: (levels, values) for name, levels, values in by_group(spec, draws)}
+    if not isinstance(group, str) or group not in groupings:
+        raise BrmslikeError(f'scope="{scope}" needs a grouping factor in group=.{suggestion(group, groupings)}')
+    levels, values = groupings[group]
+    tables = [
+        judge(texts, pd.DataFrame({name: x[:, position] for name, x in values.items()}), pd.DataFrame(), {}, alpha)
+        for position in range(len(levels))
+    ]
+    table = pd.concat(tables, keys=levels, names=["Group", None]).reset_index("Group")
+    return WideTable(table.sort_index(kind="stable").reset_index(drop=True))
 
 
 def _parse(text: str, spellings: Mapping[str, str]) -> Chain:

@@ -30,6 +30,7 @@ class Unconstrained:
         if points is None or not self._gives(points, samples):
             raise BrmslikeError("this fit does not hold its draws in the sampler's space. Fit it again, with update().")
         self.points = points
+        self.log_mass = log_prior_mass(spec)
 
     def _gives(self, points: np.ndarray, samples: Samples) -> bool:
         """A saved fit's points mean nothing to a later release that samples in another space."""
@@ -47,15 +48,25 @@ class Unconstrained:
         found = np.concatenate(
             [self.functions.log_posteriors(self.space.split(chunk), self.inputs) for chunk in chunks]
         )
-        return np.where(np.isnan(found), -np.inf, found) - sum(map(_log_mass, self.space.blocks))
+        return np.where(np.isnan(found), -np.inf, found) - self.log_mass
 
 
-def _log_mass(block: Block) -> float:
-    """The share of a block's priors that lies within their bounds, or in order. The graph leaves out this constant."""
+def log_prior_mass(spec: Specification) -> float:
+    declared = {id(spec.priors[slot]) for slot in spec.priors.slots}
+    return sum(_log_mass(block, declared) for block in spec.plan.blocks)
+
+
+def _log_mass(block: Block, declared: set[int]) -> float:
+    """The share of a block's priors that lies within their bounds, or in order. The graph leaves out this constant.
+
+    A flat prior is uniform only if it is one of the model's `declared` priors. Any other just bounds a value, such as a
+    missing response, that has its density from elsewhere.
+    """
     if block.latent_shape:
         return 0.0
     if not block.ordered:
-        return float(sum(prior.log_mass() for prior in block.priors if not prior.references))
+        priors = [prior for prior in block.priors if prior.name != "flat" or id(prior) in declared]
+        return float(sum(prior.log_mass() for prior in priors if not prior.references))
     if not all(prior.is_proper for prior in block.priors):
         return 0.0
     # Along a grid of all the priors' quantiles: the chance that the first k are in order and below each point.

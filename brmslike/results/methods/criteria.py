@@ -11,7 +11,7 @@ import pandas as pd
 
 from brmslike.checks import one_of
 from brmslike.errors import BrmslikeError, warn
-from brmslike.results import criteria, cross_validation, sensitivity
+from brmslike.results import criteria, cross_validation, left_out, sensitivity
 from brmslike.results.criteria import Criterion
 from brmslike.results.estimates import estimates
 from brmslike.results.posterior import Posterior
@@ -29,18 +29,35 @@ class CriterionMethods(Posterior):
             elif name == "waic":
                 self._criteria[key] = criteria.waic(self.outcomes, self.predicting().log_lik())
             else:
-                chains = self.nchains if self.sampler == "nuts" and self.samples.tables == 1 else None
-                self._criteria[key] = criteria.loo(self.outcomes, self.predicting().log_lik(), chains)
+                self._criteria[key] = criteria.loo(
+                    self.outcomes, self.predicting().log_lik(), left_out.markov_chains(self)
+                )
         return self._criteria[key]
 
-    def loo(self, reloo: bool = False, executor: Executor | None = None, *, resp: str | None = None) -> Criterion:
+    def loo(
+        self,
+        reloo: bool = False,
+        executor: Executor | None = None,
+        *,
+        moment_match: bool = False,
+        resp: str | None = None,
+    ) -> Criterion:
         """Leave-one-out cross-validation by Pareto-smoothed importance sampling.
 
-        With `reloo`, the model is refitted without each row whose Pareto k is too high, on `executor` if given.
+        With `moment_match`, the draws are moved towards the posterior without each row whose Pareto k is too high.
+        With `reloo`, the model is refitted without each row whose k is still too high, on `executor` if given.
         Of several responses it judges all together, unless `resp` names one.
         """
-        found = self.of(resp).criterion("loo")
+        found = self.of(resp)._moment_matched() if moment_match else self.of(resp).criterion("loo")
         return _warning_of(cross_validation.reloo(self.of(resp), found, executor) if reloo else found)
+
+    def _moment_matched(self) -> Criterion:
+        from brmslike.results.moment_matching import moment_matched  # it imports PyMC
+
+        key = ("moment_match", *(outcome.resp for outcome in self.outcomes))
+        if key not in self._criteria:
+            self._criteria[key] = moment_matched(self, self.criterion("loo"))
+        return self._criteria[key]
 
     def waic(self, *, resp: str | None = None) -> Criterion:
         """The widely applicable information criterion."""
@@ -92,6 +109,32 @@ class CriterionMethods(Posterior):
         if summary:
             return estimates(values, [f"R2{outcome.resp}" for outcome in outcomes], prob, robust)
         return values if len(outcomes) > 1 else values[:, 0]
+
+    def loo_R2(
+        self, summary: bool = True, prob: float = 0.95, robust: bool = False, *, seed: int = 0, resp: str | None = None
+    ) -> Any:
+        """The R-squared of leave-one-out predictions, summarised or as draws of the Bayesian bootstrap."""
+        self._require_posterior("loo_R2")
+        outcomes = self.of(resp).outcomes
+        values = np.column_stack([left_out.r_squared(self.of(one.resp or None), seed) for one in outcomes])
+        if summary:
+            return estimates(values, [f"R2{outcome.resp}" for outcome in outcomes], prob, robust)
+        return values if len(outcomes) > 1 else values[:, 0]
+
+    def loo_predict(
+        self,
+        type: str = "mean",
+        probs: float | Sequence[float] = 0.5,
+        *,
+        seed: int | None = None,
+        resp: str | None = None,
+    ) -> pd.DataFrame:
+        """For each row, the `"mean"`, `"var"` or `"quantile"` of its response as the other rows predict it.
+
+        `probs` says which quantiles. Ordered categories count as their numbers.
+        """
+        self._require_posterior("loo_predict")
+        return left_out.predict(self.of(resp), type, probs, seed)
 
     def prior_sensitivity(self, tag: str | None = None) -> pd.DataFrame:
         """ArviZ's power-scaling diagnostics of the printed variables. Values above 0.05 mark sensitivity.

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from brmslike.checks import one_of
 from brmslike.errors import BrmslikeError
 from brmslike.results import coefficients, draws
 from brmslike.results.estimates import estimates
-from brmslike.results.hypothesis import judge
+from brmslike.results.hypothesis import judge, judge_by_level, names_within
+from brmslike.results.intraclass import intraclass_correlations
 from brmslike.results.posterior import Posterior
 from brmslike.results.summary import Summary, summarise
+from brmslike.terms.plan import Section
 
 
 class ParameterMethods(Posterior):
@@ -91,11 +95,49 @@ class ParameterMethods(Posterior):
         """The group-level standard deviations and correlations, and the residual one."""
         return coefficients.var_corr(self.specification, self.samples.draws, prob, robust)
 
-    def hypothesis(self, hypothesis: str | Sequence[str], alpha: float = 0.05) -> pd.DataFrame:
+    def vcov(self, correlation: bool = False) -> pd.DataFrame:
+        """The posterior covariance matrix of the population-level coefficients, or their correlation matrix."""
+        variables = [one for one in self.specification.variables if one.section == Section.COEFFICIENTS]
+        values = self._values[draws.names_of(variables)].set_axis(self.fixef().index, axis=1)
+        return values.corr() if correlation else values.cov()
+
+    def icc(
+        self, summary: bool = True, prob: float = 0.95, robust: bool = False, *, resp: str | None = None
+    ) -> pd.DataFrame:
+        """The intraclass correlations: each grouping's share of the variance that the predictors leave unexplained.
+
+        Variances are on the link's scale. With several groupings, `(all groups)` is the sum of their shares. With
+        `summary=False` the table holds the draws, with a column for each grouping.
+        """
+        shares = intraclass_correlations(self.of(resp), self._values)
+        return estimates(shares.to_numpy(), shares.columns, prob, robust) if summary else shares
+
+    def hypothesis(
+        self,
+        hypothesis: str | Sequence[str],
+        alpha: float = 0.05,
+        *,
+        scope: str = "standard",
+        group: str = "",
+        class_: str = "",
+    ) -> pd.DataFrame:
         """Judge statements such as `"x > z"`, by the left side minus the right.
 
         The interval holds 1 - 2 alpha for `<` and `>`, and 1 - alpha for `=`. The evidence ratio of `=` is the
         Savage-Dickey ratio, which needs `sample_prior="yes"`.
+
+        With `scope="coef"` or `"ranef"`, each statement is judged for every level of `group`, on its coefficients or
+        on their offsets from the population's. Otherwise `class_` and `group` say what a bare name stands for: with
+        `class_="sd", group="g"`, `Intercept` is `sd_g__Intercept`.
         """
-        texts = hypothesis if isinstance(hypothesis, list | tuple) else [hypothesis]
-        return judge(texts, self._values, self._prior_values, self.labels, alpha)  # type: ignore[arg-type]
+        one_of("scope", scope, ("standard", "ranef", "coef"))
+        texts: Any = hypothesis if isinstance(hypothesis, list | tuple) else [hypothesis]
+        if scope != "standard":
+            if class_:
+                raise BrmslikeError(f'class_= is for scope="standard", not for scope="{scope}".')
+            return judge_by_level(texts, self.specification, self.samples.draws, scope, group, alpha)
+        if class_ or group:
+            short = names_within(self._values.columns, class_ or "b", group)
+            values, prior = (x.filter(list(short)).rename(columns=short) for x in (self._values, self._prior_values))
+            return judge(texts, values, prior, {}, alpha)
+        return judge(texts, self._values, self._prior_values, self.labels, alpha)
