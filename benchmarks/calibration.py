@@ -15,7 +15,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import signal, stats
 
 from brmslike import bf, fit, prior, subplots
 from brmslike.sampling import nuts
@@ -70,6 +70,36 @@ def simulate_groups(rng: np.random.Generator) -> Simulation:
     return dict(zip(names, [intercept, slope, *sds, cor, sigma, *r[0]], strict=True)), {"y": y, "x": x, "g": g}
 
 
+def simulate_panel(rng: np.random.Generator) -> Simulation:
+    slope, ar, sigma = rng.normal(), rng.uniform(-0.9, 0.9), rng.lognormal(0, 0.3)
+    errors = signal.lfilter([1], [1, -ar], rng.normal(0, sigma, (5, 8)))
+    g, time = np.indices(errors.shape).reshape(2, -1)
+    table = {"y": slope * (time - 3.5) + errors.ravel(), "x": time - 3.5, "time": time, "g": g}
+    shuffled = rng.permutation(errors.size)
+    return {"b_x": slope, "ar[1]": ar, "sigma": sigma}, {name: column[shuffled] for name, column in table.items()}
+
+
+def simulate_responses(rng: np.random.Generator) -> Simulation:
+    x, slopes, sigmas, cor = np.linspace(0, 2, 15), rng.normal(size=2), rng.lognormal(0, 0.3, 2), 2 * rng.beta(2, 2) - 1
+    errors = rng.multivariate_normal([0, 0], np.outer(sigmas, sigmas) * [[1, cor], [cor, 1]], len(x))
+    a, b = (np.outer(x, slopes) + errors).T
+    names = ["b_a_x", "b_b_x", "sigma_a", "sigma_b", "rescor__a__b"]
+    return dict(zip(names, [*slopes, *sigmas, cor], strict=True)), {"a": a, "b": b, "x": x}
+
+
+def simulate_imputation(rng: np.random.Generator) -> Simulation:
+    z, slopes, sigmas = np.linspace(0, 2, 20), rng.normal(size=2), rng.lognormal(0, 0.3, 2)
+    x = rng.normal(slopes[1] * z, sigmas[1])
+    table = {"y": rng.normal(slopes[0] * x, sigmas[0]), "x": np.where(np.arange(20) % 3, x, np.nan), "z": z}
+    names = ["bsp_y_mix", "b_x_z", "sigma_y", "sigma_x", "Ymi_x[4]"]
+    return dict(zip(names, [*slopes, *sigmas, x[3]], strict=True)), table
+
+
+def _slopes_and_sigmas(*responses: str) -> list[Any]:
+    texts = {"b": "normal(0, 1)", "sigma": "lognormal(0, 0.3)"}
+    return [prior(text, class_, resp=resp) for resp in responses for class_, text in texts.items()]
+
+
 _SLOPES = [prior("normal(0, 1)", coef="x", lb=0), prior("double_exponential(0, 1)", coef="z")]
 _LINE = Study(
     simulate_line, "y ~ x + z", [*_SLOPES, prior("student_t(3, 0, 1)", "Intercept"), prior("exponential(1)", "sigma")]
@@ -94,6 +124,15 @@ STUDIES = {
     "multilevel, non-centred": replace(_GROUPS, centring=0.0),
     "multilevel, centred": replace(_GROUPS, centring=1.0),
     "multilevel, as chosen": _GROUPS,
+    "AR(1) panel": Study(
+        simulate_panel, "y ~ 0 + x + ar(time, g)", [*_slopes_and_sigmas(""), prior("uniform(-0.9, 0.9)", "ar")]
+    ),
+    "two responses": Study(
+        simulate_responses, "mvbind(a, b) ~ 0 + x", [*_slopes_and_sigmas("a", "b"), prior("lkj(2)", "rescor")]
+    ),
+    "imputed predictor": Study(
+        simulate_imputation, bf("y ~ 0 + mi(x)") + bf("x | mi() ~ 0 + z"), _slopes_and_sigmas("y", "x")
+    ),
 }
 # The intercept's prior on the uncentred scale, as if the columns had not been centred.
 PLANTED_ERROR = replace(
@@ -136,7 +175,7 @@ def p_value(found: pd.DataFrame) -> float:
 
 
 def draw(results: dict[str, pd.DataFrame]) -> None:
-    figure, axes = subplots(2, 3, sharex=True)
+    figure, axes = subplots(3, 3, sharex=True)
     shares = np.arange(RANKS + 2) / (RANKS + 1)
     for ax, (name, found) in zip(axes.flat, results.items(), strict=True):
         half_width = 3 * np.sqrt(shares * (1 - shares) / len(found))

@@ -18,14 +18,18 @@ type Arrays = Mapping[str, np.ndarray]
 
 
 def _numbers(names: Mapping[str, object]) -> tuple[list[int], int]:
-    """Of the categories that have a predictor, and of the reference."""
-    own = sorted(int(name[2:]) for name in names if name.startswith("mu"))
+    """Of the other categories, and of the reference. Under refcat = NA that is the last, with the predictor mu0."""
+    own = sorted(int(name[2:]) for name in names if name.startswith("mu") and name != "mu0")
     return own, next(k for k in range(1, len(own) + 2) if k not in own)
+
+
+def _logit(p: Values, category: int) -> Tensor:
+    return p.etas[f"mu{category}"] - p.etas["mu0"] if "mu0" in p.etas else p.etas[f"mu{category}"]
 
 
 def _log_shares(p: Values) -> list[Tensor]:
     own, reference = _numbers(p.etas)
-    logits = [p.etas[f"mu{k}"] for k in own]
+    logits = [_logit(p, k) for k in own]
     log_total = pt.softplus(logits[0])
     for logit in logits[1:]:
         log_total = log_total + pt.softplus(logit - log_total)
@@ -40,7 +44,7 @@ def _shares(p: Values) -> Tensor:
 
 def _categorical_log_density(y: Tensor, p: Values) -> Tensor:
     own, reference = _numbers(p.etas)
-    return _log_shares(p)[reference - 1] + sum(pt.eq(y, k) * p.etas[f"mu{k}"] for k in own)
+    return _log_shares(p)[reference - 1] + sum(pt.eq(y, k) * _logit(p, k) for k in own)
 
 
 def _log_orderings(y: Tensor) -> Tensor:
@@ -77,7 +81,10 @@ def _stacked(values: Arrays, stem: str) -> np.ndarray:
 
 
 def _softmax(values: Arrays, logits: np.ndarray) -> np.ndarray:
-    return special.softmax(np.insert(logits, _numbers(values)[1] - 1, 0.0, axis=-1), axis=-1)
+    return special.softmax(
+        np.insert(logits - np.asarray(values.get("mu0", 0.0))[..., None], _numbers(values)[1] - 1, 0.0, axis=-1),
+        axis=-1,
+    )
 
 
 def _random_shares(rng: np.random.Generator, values: Arrays) -> np.ndarray:

@@ -62,7 +62,9 @@ class Outcome:
             names = [suffixed(f"theta{k + 1}") for k in range(len(family.components))]
             return [Shares(mean, self.prefix, "theta", names, Section.FAMILY)]
         if "sbhaz" in family.vectors:
-            return [BaselineHazards(mean, self.prefix, response.hazard_groups, response.training_rows["hazards"].shape[1])]
+            return [
+                BaselineHazards(mean, self.prefix, response.hazard_groups, response.training_rows["hazards"].shape[1])
+            ]
         if "lncor" in family.vectors:
             return [
                 CategoryCorrelations(

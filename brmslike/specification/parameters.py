@@ -106,6 +106,8 @@ class Parameters:
                 f"refcat = {reference!r} is no category of the response.{suggestion(reference, categories)}"
             )
         others = {k: label for k, label in enumerate(categories, start=1) if label != reference}
+        if reference is None:
+            others[0] = others.pop(len(categories))
         spelled = (stem + "".join(c for c in brms_name(label) if c.isalnum() or c == ".") for label in others.values())
         return list(zip((f"{stem}{k}" for k in others), made_distinct(spelled), strict=True))
 

@@ -1,9 +1,9 @@
 """One model on one table: addressed parameters that feed a list of outcomes."""
 
-from operator import itemgetter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np

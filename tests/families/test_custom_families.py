@@ -60,3 +60,11 @@ def test_a_density_alone_refuses_what_it_cannot_give(lines):
     for method, missing in ((fit.posterior_epred, "mean"), (fit.posterior_predict, "random")):
         with pytest.raises(bl.BrmslikeError, match=missing):
             method()
+
+
+def test_columns_reach_the_distribution_through_vint_and_vreal(lines):
+    family = bl.custom_family("scaled", lambda mu, vint1, vreal1: pm.Normal.dist(mu + vint1, vreal1))
+    fit = bl.fit(
+        "y | vint(count) + vreal(t) ~ 1", lines, family, bl.prior("constant(2)", "Intercept"), sample_prior="only"
+    )
+    np.testing.assert_allclose(fit.log_lik()[0], stats.norm(2 + lines["count"], lines.t).logpdf(lines.y))

@@ -30,6 +30,8 @@ def family_code(family: Family) -> str:
         options["threshold"] = "equidistant"
     if family.refcat:
         options["refcat"] = family.refcat
+    if family.refcat is None:
+        return f"{family.name}(refcat = NA)"
     is_beyond_base_r = family.name in _OF_BASE_R and (bool(options) or family.link not in _LINKS_OF_BASE_R)
     if family.link != usual.link or family.name == "gamma":  # R's Gamma() has another default
         options = {"link": family.link, **options}
