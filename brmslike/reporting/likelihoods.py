@@ -166,9 +166,15 @@ class ResponseLines:
         y, mean = arithmetic(self.outcome.response.node, math_text), self.symbols[self.outcome.parameters.means[0].key]
         covariance, nu, sigma = self._own(r"\mathbf{S}"), self.values.get("nu"), self.values["sigma"]
         if call.function != "sar":
+            noise = ""
+            if "se" in self.additions:  # which is independent from row to row
+                supply = self.outcome.parameters.supplies["sigma"]
+                sigma = str(self.symbols[supply.key].at("i") if supply.by_row else self.symbols[supply.key])
+                noise = r"\text{, plus } " + applied("diag", [f"{{{self._added('se')}}}^2"])
             return [
                 drawn(y, multivariate(nu, mean, covariance)),
-                rf"{covariance} &: \text{{from the scale }} {sigma} \text{{ and }} {math_text(call)}",
+                *([remark("for each series on its own")] if nu and call.function != "fcor" else []),
+                rf"{covariance} &: \text{{from the scale }} {sigma} \text{{ and }} {math_text(call)}{noise}",
             ]
         given = call.bind("M", "type")
         weights, errors = math_text(given["M"]), self._own(r"\boldsymbol{\epsilon}")

@@ -181,7 +181,9 @@ def _foot(fit: Any, loo: Criterion | None) -> Iterator[_Entry]:
         try:
             if not outcome.family.has_categories:
                 share = fit.bayes_R2(resp=outcome.resp or None)["Estimate"].iloc[0]
-                rows.append((7, f"R² of {outcome.resp}" if outcome.resp else "R²", f"{share:.2f}"))
+                rows.append(
+                    (7, f"R² of {outcome.resp}" if outcome.resp else "R²", f"{share:.2f}" if np.isfinite(share) else "")
+                )
         except BrmslikeError:  # the family has no mean, or several
             continue
     if loo:

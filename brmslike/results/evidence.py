@@ -114,6 +114,11 @@ def _require_evidence(which: str, fit: Posterior) -> None:
         raise spatial[0].error("bayes_factor is not supported for car(), whose prior is known only up to a constant.")
 
 
+def _measured(call: Call) -> str:
+    given = call.bind("x", "sdx", "gr")
+    return f"{given['x']} by {given['gr']}" if "gr" in given else str(given["x"])
+
+
 def _why_not_comparable(first: Posterior, second: Posterior) -> str:
     """The two marginal likelihoods must be densities of the same data."""
     ours, theirs = (sorted(fit.outcomes, key=lambda one: one.response.name) for fit in (first, second))
@@ -128,7 +133,7 @@ def _why_not_comparable(first: Posterior, second: Posterior) -> str:
             return "one gives the response probabilities, and the other densities."
         if len({"dec" in one.response.additions for one in pair}) > 1:
             return "only one of them also models the decisions, with dec()."
-    measured = [{str(call.arguments[0]) for call in _calls(fit, "me")} for fit in (first, second)]
+    measured = [set(map(_measured, _calls(fit, "me"))) for fit in (first, second)]
     if only_one := measured[0] ^ measured[1]:
         return f"me() makes a predictor part of the data, and only one of them has it for {listing(sorted(only_one))}."
     return ""
