@@ -1,6 +1,6 @@
-"""The basis of brms's approximate gp(), and its default prior for the length scale.
+"""What brms's gp() learns from the table: its points or its basis, and the default prior for the length scale.
 
-The method is that of Riutort-Mayol et al. (2023), Statistics and Computing 33, 17.
+The approximation is that of Riutort-Mayol et al. (2023), Statistics and Computing 33, 17.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from brmslike import limits
 from brmslike.checks import whole_number
 from brmslike.design.bases.arguments import MAX_COLUMNS, as_points, finite_numbers, flag
 from brmslike.errors import BrmslikeError, listing
@@ -29,8 +30,11 @@ class HilbertBasis:
     frequencies: np.ndarray  # brms's slambda: basis functions x variables, the first variable changing fastest
 
     @classmethod
-    def learn(cls, x: np.ndarray, k: float, c: ArrayLike = 1.25, scale: bool = True) -> Self:
-        """Use k waves per variable. `c`, one number or one per variable, sets the size of the box."""
+    def learn(cls, x: np.ndarray, k: float, c: ArrayLike = 1.25, scale: bool = True, gr: bool = True) -> Self:
+        """Use k waves per variable. `c`, one number or one per variable, sets the size of the box.
+
+        The box is centred on the mean of the distinct points or, without `gr`, of all the rows.
+        """
         points = _distinct_points(x)
         variables = points.shape[1]
         k = whole_number("k", k, 1, MAX_COLUMNS)
@@ -45,7 +49,7 @@ class HilbertBasis:
                 f"c must be one positive number up to 1e6, or one per variable, not ({listing(factors)})."
             )
         unit = _diameter(points) if flag("scale", scale) else 1.0
-        origin = points.mean(axis=0) / unit
+        origin = (points if gr else as_points(x)).mean(axis=0) / unit
         # brms takes one range over all the variables together.
         half_widths = np.full(variables, max(1.0, np.ptp(points / unit - origin))) * factors
         waves = np.indices((k,) * variables).reshape(variables, -1)[::-1].T + 1
@@ -58,6 +62,38 @@ class HilbertBasis:
         for distances, frequencies in zip(from_edge.T, self.frequencies.T, strict=True):
             values *= np.sin(np.outer(distances, frequencies))
         return values
+
+
+@dataclass(frozen=True, eq=False)
+class ExactPoints:
+    """The distinct points of an exact process, each as far as possible from those before it.
+
+    In that order the first few values set the broad shape, and later ones add ever finer detail.
+    """
+
+    unit: float  # as in HilbertBasis
+    points: np.ndarray  # in the table's units
+
+    @classmethod
+    def learn(cls, x: np.ndarray, scale: bool = True) -> Self:
+        points = _distinct_points(x)
+        if len(points) > limits.PROCESS_POINTS:
+            raise BrmslikeError(
+                f"an exact Gaussian process takes at most {limits.PROCESS_POINTS:,} distinct points, and this one has "
+                f"{len(points):,}. Give k= for an approximate one, as in gp(x, k = 20)."
+            )
+        order = [int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmin())]
+        gaps = np.full(len(points), np.inf)
+        for _ in points[1:]:
+            gaps = np.minimum(gaps, np.linalg.norm(points - points[order[-1]], axis=1))
+            gaps[order[-1]] = -1
+            order.append(int(gaps.argmax()))
+        return cls(_diameter(points) if scale else 1.0, points[order])
+
+    def distances(self, first: np.ndarray, second: np.ndarray, isotropic: bool) -> np.ndarray:
+        """In the unit of the length scales: one matrix if the process is isotropic, or else one for each variable."""
+        along = np.abs(first.T[:, :, None] - second.T[:, None, :]) / self.unit
+        return np.linalg.norm(along, axis=0, keepdims=True) if isotropic else along
 
 
 def length_scale_prior(x: np.ndarray, scale: bool = True) -> str:
@@ -89,11 +125,14 @@ def _rounded(value: float) -> str:
     return f"{round(value, 6):.15g}" if round(value, 6) else f"{value:.6g}"
 
 
-def _distinct_points(x: np.ndarray) -> np.ndarray:
+def to_15_digits(points: np.ndarray) -> np.ndarray:
     """brms compares rows to 15 digits, so 0.1 + 0.2 and 0.3 are one point."""
+    return np.reshape([float(f"{value:.15g}") for value in points.ravel().tolist()], points.shape)
+
+
+def _distinct_points(x: np.ndarray) -> np.ndarray:
     points = as_points(x)
-    rounded = np.reshape([float(f"{value:.15g}") for value in points.ravel().tolist()], points.shape)
-    _, first = np.unique(rounded, axis=0, return_index=True)
+    _, first = np.unique(to_15_digits(points), axis=0, return_index=True)
     if len(first) < 2:
         raise BrmslikeError("a Gaussian process needs at least two distinct values. Remove the term.")
     return points[first]

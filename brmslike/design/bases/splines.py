@@ -80,14 +80,14 @@ class NaturalSpline:
         return cls(all_knots, coefficients @ rotation[:, 2:])
 
     def matrix(self, x: np.ndarray) -> np.ndarray:
-        return cubic_with_straight_tails(self.knots, self.coefficients, x)
+        return with_straight_tails(self.knots, self.coefficients, x)
 
 
-def cubic_with_straight_tails(knots: np.ndarray, coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Cubic splines, one per column of B-spline coefficients, continued along their tangents at both ends."""
+def with_straight_tails(knots: np.ndarray, coefficients: np.ndarray, x: np.ndarray, degree: int = CUBIC) -> np.ndarray:
+    """Splines, one per column of B-spline coefficients, continued along their tangents at both ends."""
     x = np.asarray(x, dtype=float)
-    splines = interpolate.BSpline(knots, coefficients, CUBIC)
-    nearest = np.clip(x, knots[CUBIC], knots[-CUBIC - 1])
+    splines = interpolate.BSpline(knots, coefficients, degree)
+    nearest = np.clip(x, knots[degree], knots[-degree - 1])
     values = splines(nearest)
     beyond = x != nearest
     values[beyond] += (x - nearest)[beyond, None] * splines(nearest[beyond], nu=1)

@@ -15,11 +15,14 @@ MAX_KNOTS = 2000
 _BLOCK_CELLS = 2**16  # a block of radial values this size stays in the processor's cache
 
 
-def monomials(x: np.ndarray) -> np.ndarray:
-    """The unpenalised functions, the constant first: linear in one or two variables, quadratic in three."""
-    variables = x.shape[1]
-    degree = 2 if variables == 3 else 1
-    powers = [each[::-1] for each in product(range(degree + 1), repeat=variables) if sum(each) <= degree]
+def default_order(variables: int) -> int:
+    """Of the derivative that is penalised."""
+    return 3 if variables == 3 else 2
+
+
+def monomials(x: np.ndarray, order: int) -> np.ndarray:
+    """The unpenalised functions, the constant first: those of a lower degree than the order."""
+    powers = [each[::-1] for each in product(range(order), repeat=x.shape[1]) if sum(each) < order]
     return np.column_stack([np.prod(x**each, axis=1) for each in powers])
 
 
@@ -33,13 +36,13 @@ def choose_knots(distinct: np.ndarray) -> np.ndarray:
     return np.random.default_rng(0).choice(distinct, MAX_KNOTS, replace=False)
 
 
-def radial_basis(knots: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def radial_basis(knots: np.ndarray, k: int, order: int) -> tuple[np.ndarray, np.ndarray]:
     """The radial weights (knots x functions) and the penalty of the functions that join the monomials to make k."""
-    radial = _radial(knots, knots)
+    radial = _radial(knots, knots, order)
     directions = _leading_eigenvectors(radial, k) if k < len(knots) else np.eye(k)
     # The weights must be orthogonal to the monomials. Any basis of that subspace spans the same curves, but the
     # scale of the penalty depends on it: mgcv's comes from reflecting onto the last coordinates.
-    constraints = (directions.T @ monomials(knots))[::-1]
+    constraints = (directions.T @ monomials(knots, order))[::-1]
     if abs(constraints[0, 0]) < 1e-9:  # symmetric knots: do not let rounding error choose the reflection
         constraints[0, 0] = 0.0
     rotation, _ = np.linalg.qr(constraints, mode="complete")
@@ -47,15 +50,15 @@ def radial_basis(knots: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return weights, weights.T @ radial @ weights
 
 
-def radial_sums(x: np.ndarray, knots: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def radial_sums(x: np.ndarray, knots: np.ndarray, weights: np.ndarray, order: int) -> np.ndarray:
     """At each row of x, the weighted sums of the radial functions: one per column of weights."""
-    if x.shape[1] == 1:
+    if x.shape[1] == 1 and order == 2:
         return _sums_of_cubes(x[:, 0], knots[:, 0], weights)
     sums = np.empty((len(x), weights.shape[1]))
     rows = _BLOCK_CELLS // len(knots)
     with _one_thread():
         for start in range(0, len(x), rows):
-            sums[start : start + rows] = _radial(x[start : start + rows], knots) @ weights
+            sums[start : start + rows] = _radial(x[start : start + rows], knots, order) @ weights
     return sums
 
 
@@ -66,17 +69,18 @@ def _one_thread() -> AbstractContextManager:
     return threadpool_limits(1, "blas")
 
 
-def _radial(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """r^2 log(r) in two dimensions and r^3 otherwise, up to a positive factor that later scaling removes."""
+def _radial(x: np.ndarray, knots: np.ndarray, order: int) -> np.ndarray:
+    """r^(2 order - variables), times log(r) in two dimensions, up to a positive factor that later scaling removes."""
     from scipy.spatial.distance import cdist
 
     squared = cdist(x, knots, "sqeuclidean")
     if x.shape[1] == 2:
         squared += np.finfo(float).tiny  # makes 0 log(0) vanish
-        squared *= np.log(squared)
-    else:
-        squared *= np.sqrt(squared)
-    return squared
+    values = np.log(squared) if x.shape[1] == 2 else np.sqrt(squared)
+    squares = (2 * order - x.shape[1]) // 2
+    for _ in range(squares):
+        values *= squared
+    return values if squares % 2 else -values
 
 
 def _sums_of_cubes(x: np.ndarray, knots: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -138,7 +138,7 @@ def test_sizes_must_be_modest_whole_numbers(learn, name, bad):
         (NaturalSpline.learn, np.r_[np.zeros(30), 1, 2], {"df": 3}, "every knot falls on that boundary"),
         *[(Smooth.learn, FIVE_VALUES, {"bs": bs}, "k = 10 .* distinct values, 5") for bs in SMOOTHS],
         (Smooth.learn, np.ones(20), {}, "use a linear term"),
-        (Smooth.learn, X, {"bs": "cc"}, "not supported"),
+        (Smooth.learn, X, {"bs": "ad"}, "not supported"),
         (Smooth.learn, X, {"by": np.zeros(60)}, "zero in every row"),
         (Smooth.learn, POINTS, {}, "one to three variables"),
         (Smooth.learn, POINTS[:, :2], {"bs": "cr"}, "takes one variable"),
