@@ -77,6 +77,7 @@ nav:
       - Sampling and diagnostics: diagnostics.md
       - Prediction and plots: prediction.md
       - Comparing models: comparing.md
+      - From a table to a paper: paper.md
       - Bambi and ArviZ: bambi-arviz.md
       - Saving fits: saving.md
   - Recipes:

@@ -26,8 +26,12 @@ from brmslike.plots import (
     subplots,
 )
 from brmslike.priors.prior import Prior, negative, positive, prior
+from brmslike.reporting.equation import Equation
+from brmslike.reporting.formats import RegressionTable
+from brmslike.reporting.table import regression_table
 from brmslike.results.comparison import loo_compare, model_weights
 from brmslike.results.criteria import Criterion
+from brmslike.results.evidence import BayesFactor, bayes_factor
 from brmslike.results.fit import Fit, load
 from brmslike.results.summary import Summary
 from brmslike.tidy import (
@@ -36,23 +40,28 @@ from brmslike.tidy import (
     average_slopes,
     compare_levels,
     data_grid,
+    marginal_means,
     point_interval,
 )
 
 __version__ = "0.2.0"
 
 __all__ = [
+    "BayesFactor",
     "BrmslikeError",
     "BrmslikeWarning",
     "Criterion",
+    "Equation",
     "Fit",
     "Formula",
     "Prior",
+    "RegressionTable",
     "SomeFitsFailed",
     "Summary",
     "average_comparisons",
     "average_predictions",
     "average_slopes",
+    "bayes_factor",
     "bf",
     "bspline_basis",
     "compare_levels",
@@ -73,6 +82,7 @@ __all__ = [
     "load",
     "load_data",
     "loo_compare",
+    "marginal_means",
     "model_weights",
     "negative",
     "nlf",
@@ -90,6 +100,7 @@ __all__ = [
     "positive",
     "pp_check",
     "prior",
+    "regression_table",
     "set_mecor",
     "set_rescor",
     "standardize",
