@@ -84,7 +84,17 @@ class RegressionTable:
         lines = [next(rules) if line == r"\hline" else line for line in lines]
         caption = [rf"\caption{{{latex_text(self.caption)}}}"] if self.caption else []
         notes = rf"\par\smallskip\parbox{{0.9\linewidth}}{{\footnotesize {latex_text(' '.join(self.notes))}}}"
-        return "\n".join([r"\begin{table}[htbp]", r"\centering\small", *caption, *lines, notes, r"\end{table}", ""])
+        return "\n".join(
+            [
+                r"\begin{table}[htbp]",
+                r"\centering\small\setlength{\belowcaptionskip}{1ex}",
+                *caption,
+                *lines,
+                notes,
+                r"\end{table}",
+                "",
+            ]
+        )
 
     def to_docx(self, path: str | os.PathLike[str]) -> None:
         """Write a Word document that holds the table, in place of any file at `path`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,10 +53,11 @@ def _refit(fit: Posterior, folds: Sequence[np.ndarray], seed: int | None, execut
     if fit.samples.tables > 1:
         raise BrmslikeError("refitting without some rows is not supported for a fit of several imputed tables.")
     spec, settings = fit.specification, replace(fit.settings, sample_prior="no", progress=False)
-    for term in (term for term in spec.terms if any(term.serves(outcome.resp) for outcome in fit.outcomes)):
-        own = spec.outcome(term.predictor.resp).positions if term.predictor.resp else fit.outcomes[0].positions
-        for rows in folds:
-            term.check_held_out(np.flatnonzero(np.isin(own, fit.outcomes[0].positions[rows])))
+    for outcome, rows in product(fit.outcomes, folds):
+        held_out = np.flatnonzero(np.isin(outcome.positions, fit.outcomes[0].positions[rows]))
+        for term in spec.terms:
+            if term.serves(outcome.resp):
+                term.check_held_out(held_out)
     seeds = seed_sequence(fit.settings.seed if seed is None else seed).generate_state(len(folds)).tolist()
     resp, positions = (
         fit.outcomes[0].resp if len(fit.outcomes) < len(spec.outcomes) else None,
