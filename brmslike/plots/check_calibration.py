@@ -36,7 +36,7 @@ def _draw_with_arviz(ax: Axes, plot: str, groups: dict[str, Any], visuals: dict[
     getattr(arviz_plots, plot)(tree, group=group, plot_collection=collection, visuals=unlabelled | visuals, **options)
 
 
-def loo_pit(sample: Sample, *, smooth_tails: bool = False) -> np.ndarray:
+def loo_pit(sample: Sample) -> np.ndarray:
     """Each row's chance of a lower response, as predicted from the other rows. A right model makes these uniform.
 
     Ties are split at random. A censored row takes one of its completed values: that is a draw from its prediction
@@ -46,10 +46,10 @@ def loo_pit(sample: Sample, *, smooth_tails: bool = False) -> np.ndarray:
     size = len(sample.table)
     observed = sample.completed[sample.rng.integers(len(sample.completed), size=size), np.arange(size)]
     simulated, log_weights = sample.simulated.T[:, None], sample.log_weights.T[:, None]
-    found = arviz_arrays.array_stats.loo_pit(
-        simulated, observed, log_weights, random_state=sample.rng, pareto_pit=smooth_tails
-    )
-    return np.clip(found, 0, 1)
+    shares = arviz_arrays.array_stats.loo_pit(simulated, observed, log_weights, random_state=sample.rng)
+    # The observation takes a place among the draws, so that one beyond them all is not at exactly 0 or 1.
+    effective_draws = 1 / np.exp(2 * sample.log_weights).sum(axis=0)
+    return (effective_draws * np.clip(shares, 0, 1) + sample.rng.random(size)) / (effective_draws + 1)
 
 
 def loo_pit_overlay(ax: Axes, check: Check) -> Drawn:
@@ -71,7 +71,7 @@ def loo_pit_ecdf(ax: Axes, check: Check) -> Drawn:
         "suspicious_points": {"color": RED, "marker": "o", "size": 10},
         "p_value_text": False,
     }
-    values = loo_pit(check.sample, smooth_tails=True)
+    values = loo_pit(check.sample)
     options = {"sample_dims": ["row"], "method": "pot_c", "envelope_prob": 0.99}
     _draw_with_arviz(ax, "plot_ecdf_pit", {"loo_pit": values}, visuals, **options)
     ax.set_ylim(1.25 * np.array(ax.get_ylim()))

@@ -135,6 +135,6 @@ def _loo_weights(fit: Fit, repeated: pd.DataFrame | None, ndraws: int) -> np.nda
         rows = prediction.scope.table.index[is_high].unique()
         warn(
             f"Pareto k is above {threshold:.2g} for {name_rows(rows, np.ones(len(rows), dtype=bool))}, "
-            "so their leave-one-out predictions may be off."
+            "so this leave-one-out check may be off there."
         )
     return log_weights.T

@@ -69,8 +69,8 @@ def default_type(fit: Fit, newdata: pd.DataFrame | None) -> str:
     family, response = fit.family, fit.outcome.response
     if family.has_categories or family.kind == "binary":
         return "bars"
-    if family.kind == "count":
-        return "rootogram"
+    if family.kind == "count":  # tables from a prior differ too much for the interval of a count to say anything
+        return "ecdf_overlay" if fit.prior_only else "rootogram"
     if newdata is None and not response.is_observed:
         rows = response.training_rows
         values = np.append(rows.get("trials", []), 0)

@@ -61,7 +61,8 @@ def pp_check(
         A fit that holds only prior draws gives a prior predictive check. Several fits get a panel each.
     type : str, optional
         By default bars for categories and small numbers of successes, a rootogram for counts, a Kaplan-Meier curve
-        for right-censored times, cumulative shares for other censoring and for exact zeros, and otherwise densities.
+        for right-censored times, cumulative shares for other censoring, exact zeros and counts from a prior, and
+        otherwise densities.
 
         - ``"dens_overlay"``, ``"ecdf_overlay"``, ``"km_overlay"``: the density, the cumulative share or the share
           surviving, of the observed table over those of simulated ones.

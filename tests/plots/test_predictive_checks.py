@@ -59,7 +59,8 @@ def linear():
     ("formula", "family", "axis"),
     [
         ("y ~ 1", "gaussian", "Density"),
-        ("k ~ 1", "poisson", "Count (square-root scale)"),
+        ("k ~ 1", "poisson", "Cumulative share"),
+        ("I(10 * a) | trials(90) ~ 1", "binomial", "Count (square-root scale)"),
         ("a | trials(9) ~ 1", "binomial", "Count"),
         ("rating ~ 1", "cumulative", "Count"),
         ("time | cens(lost) ~ 1", "exponential", "Share surviving"),
@@ -78,7 +79,7 @@ def test_a_rootogram_tells_overdispersed_counts_from_poisson_ones(drawn):
         "n": from_priors("k ~ 1", "negbinomial", mean, near(1, "shape")),
     }
     missed = []
-    for ax, truth in zip(pp_check(fits, seed=1).axes, [stats.poisson(5), stats.nbinom(1, 1 / 6)], strict=True):
+    for ax, truth in zip(pp_check(fits, "rootogram", seed=1).axes, [stats.poisson(5), stats.nbinom(1, 1 / 6)], strict=True):
         heights = np.array([bar.get_height() for bar in ax.patches])
         assert heights.tolist() == np.bincount(TABLE.k, minlength=len(heights)).tolist()
         values, medians = drawn(ax).markers[0].T
@@ -150,7 +151,9 @@ def test_pit_checks_condemn_only_a_wrong_model(drawn):
 def test_the_pit_of_censored_counts_is_uniform():
     counts = np.random.default_rng(1).poisson(3, 1000)
     table = {"k": np.minimum(counts, 3), "more": counts > 3}
-    values = pit_of(fit("k | cens(more) ~ 1", table, "poisson", chains=2, seed=1))
+    model = fit("k | cens(more) ~ 1", table, "poisson", chains=2, seed=1)
+    assert pp_check(model).axes[0].get_ylabel() == "Count (square-root scale)"
+    values = pit_of(model)
     assert stats.kstest(values, "uniform").pvalue > 0.01
     assert values[table["more"]].min() > stats.poisson(3).cdf(3) - 0.06
 
