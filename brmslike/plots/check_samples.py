@@ -98,6 +98,10 @@ def simulate(
             completed=prediction.completed().array() if is_censored.any() else rows["y"][None],
             log_weights=_loo_weights(fit, newdata, ndraws) if leaves_one_out else None,
         )
+        if "mi" in response.additions:  # rows without a response are left out of the simulated tables too
+            if np.isnan(rows["y"]).all():
+                raise response.node.error("this is missing in all the rows, so there is nothing to compare.")
+            sample = sample.rows(~np.isnan(rows["y"]))
     return sample.with_values(np.moveaxis, -1, 0) if fit.family.is_vector else sample
 
 

@@ -100,5 +100,7 @@ def refuse_unsuited(type: str, fit: Fit, newdata: pd.DataFrame | None) -> None:
         fit._require_posterior(type)
         if newdata is not None:
             raise BrmslikeError(f"{type} leaves out each of the fitted rows in turn, so it takes no newdata.")
+        if np.isnan(fit.observed()).any():
+            raise BrmslikeError(f"{type} is not supported for a response with missing values.")
         if fit.specification.forms[fit.outcome.resp].dependence is not None:
             raise BrmslikeError(f"{type} is not supported where the residuals of rows depend on each other.")

@@ -79,7 +79,9 @@ def test_a_rootogram_tells_overdispersed_counts_from_poisson_ones(drawn):
         "n": from_priors("k ~ 1", "negbinomial", mean, near(1, "shape")),
     }
     missed = []
-    for ax, truth in zip(pp_check(fits, "rootogram", seed=1).axes, [stats.poisson(5), stats.nbinom(1, 1 / 6)], strict=True):
+    for ax, truth in zip(
+        pp_check(fits, "rootogram", seed=1).axes, [stats.poisson(5), stats.nbinom(1, 1 / 6)], strict=True
+    ):
         heights = np.array([bar.get_height() for bar in ax.patches])
         assert heights.tolist() == np.bincount(TABLE.k, minlength=len(heights)).tolist()
         values, medians = drawn(ax).markers[0].T
@@ -106,6 +108,13 @@ def test_kaplan_meier_counts_censored_rows_while_they_are_at_risk(drawn):
     np.testing.assert_allclose(shown.markers[0], [[2, 0.8], [4, 0.4]])
     times, shares = shown.segments[0][:, ::2].mean(axis=0).T
     np.testing.assert_allclose(shares, np.exp(-times / np.e), atol=0.1)
+
+
+def test_rows_without_a_response_are_left_out_on_both_sides(drawn):
+    model, gaps = from_priors("y | mi() ~ x", "gaussian", near(1)), TABLE.assign(y=TABLE.y.mask(TABLE.x > 0))
+    (ax,), kept = pp_check(model, "stat", newdata=gaps, seed=1).axes, gaps.y.notna().to_numpy()
+    assert drawn(ax).lines[0][0, 0] == pytest.approx(gaps.y.mean())
+    assert ax.patches[0].get_x() == pytest.approx(model.posterior_predict(gaps, seed=1)[:, kept].mean(axis=1).min())
 
 
 def test_errors_are_observed_less_predicted(linear, drawn):

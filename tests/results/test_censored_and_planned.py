@@ -1,5 +1,6 @@
 """Responses that are only partly known: censored ones, and those of a design that is yet to be run."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,12 @@ from brmslike import BrmslikeError, conditional_effects, fit, get_prior, load, p
 rng = np.random.default_rng(3)
 TIMES = rng.exponential(10, 600)
 CENSORED = pd.DataFrame({"y": np.minimum(TIMES, 8), "c": TIMES > 8, "x": rng.normal(size=600)})
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
 
 
 def known(formula, table, family, intercept, *priors):
@@ -27,7 +34,9 @@ def test_a_check_of_censored_times_condemns_only_a_wrong_model(mean, is_true):
     assert "censored" in text
 
 
-@pytest.mark.parametrize("type", ["dens_overlay", "intervals", "scatter_avg"])
+@pytest.mark.parametrize(
+    "type", ["dens_overlay", "ecdf_overlay", "km_overlay", "hist", "intervals", "scatter_avg", "error_scatter_avg"]
+)
 def test_every_check_says_how_it_shows_censored_rows(type):
     figure = pp_check(known("y | cens(c) ~ 1", CENSORED, "exponential", np.log(10)), type)
     assert any("ensor" in text.get_text() for text in figure.legends[0].get_texts())
