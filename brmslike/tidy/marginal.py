@@ -15,6 +15,7 @@ from brmslike.tidy.arguments import Names, as_list
 from brmslike.tidy.averages import annotated, check_predictors
 from brmslike.tidy.grid import data_grid, is_continuous, span
 from brmslike.tidy.population import Population, included_groupings
+from brmslike.tidy.tables import levels_of
 
 if TYPE_CHECKING:
     from brmslike.results.fit import Fit
@@ -77,8 +78,8 @@ def marginal_means(
     for name in dict.fromkeys([*shown, *fit.predictors]):
         if name in at:
             values[name] = list(dict.fromkeys(as_list(at[name])))
-        elif name not in left_out and _has_levels(fit, name):
-            values[name] = span(fit, name, 2)
+        elif name not in left_out and (levels := _levels(fit, name)):
+            values[name] = levels
     if (size := prod(map(len, values.values()))) > _MOST_CELLS:
         raise BrmslikeError(
             f"the balanced grid would have {size:,} cells, and {_MOST_CELLS:,} is the most. "
@@ -90,5 +91,9 @@ def marginal_means(
     return annotated(means, fit, dpar, nlpar) if method == "epred" else means
 
 
-def _has_levels(fit: Fit, name: str) -> bool:
-    return not is_continuous(fit, name) or (name not in fit.trials_columns and fit._table[name].nunique() == 2)
+def _levels(fit: Fit, name: str) -> list[Any]:
+    """None for a number that is held still."""
+    if not is_continuous(fit, name):
+        return span(fit, name, 0)
+    values = levels_of(fit._table[name])
+    return values if len(values) == 2 and name not in fit.trials_columns else []
