@@ -87,7 +87,9 @@ class GroupEffects(SpecialTerm):
         for member in self.members:
             if member.predictor.resp == resp:
                 term, scope = member.term, member.predictor.scope
-                if member.kind != Kind.PRODUCT:  # those are population-level terms too
+                if member.kind == Kind.BY_MEMBERSHIP:  # the columns of mmc() do not interact
+                    yield from (self.roles([x], "", scope) for (call,) in term.varying.terms for x in call.children)
+                elif member.kind != Kind.PRODUCT:  # those are population-level terms too
                     yield from (self.roles(nodes, "", scope) for nodes in term.varying.terms)
                 yield self.roles(self.grouping.columns, "group", scope)
                 if arguments := term.options.expressions():
