@@ -92,7 +92,11 @@ def joint_log_density(squares: Tensor, sizes: Tensor, nu: Tensor | None) -> Tens
 
 
 def log_density_given_the_others(
-    solved: np.ndarray, precisions: np.ndarray, squares: np.ndarray, sizes: np.ndarray | int, nu: np.ndarray | None
+    solved: np.ndarray,
+    precisions: np.ndarray,
+    squares: np.ndarray | float,
+    sizes: np.ndarray | int,
+    nu: np.ndarray | None,
 ) -> np.ndarray:
     """Of each row of a normal or Student vector (Bürkner, Gabry and Vehtari 2021), in the terms of a `Solution`."""
     own = solved**2 / precisions  # the row's share of its vector's squared length
@@ -149,14 +153,10 @@ class CorrelatedResiduals(Dependence):
         (sigma, noise), is_known = self._scales(rows), self._is_known(rows)
         x, series = self._standardised(rows, sigma), Series.of_rows(self.covariance.key, rows.inputs)
         solved, precisions, _ = self.covariance.solve(rows.inputs, rows.draws, x, is_known, noise)
-        with np.errstate(all="ignore"):  # on the rows of mi() that have no response
-            if self.is_student:
-                squares, sizes = (series.totals(each)[series.numbers] for each in (x * solved, 1 * is_known[:, None]))
-                found = log_density_given_the_others(solved, precisions, squares, sizes, self._nu(rows))
-            else:
-                found = log_density_given_the_others(solved, precisions, x, 1, None)
-        found = found.T - np.log(sigma)
-        return found if is_known.all() else np.where(is_known, found, rows.log_likelihood())
+        if not self.is_student:
+            return log_density_given_the_others(solved, precisions, 0.0, 1, None).T - np.log(sigma)
+        squares, sizes = series.totals(x * solved)[series.numbers], np.diff(series.bounds)[series.numbers, None]
+        return log_density_given_the_others(solved, precisions, squares, sizes, self._nu(rows)).T - np.log(sigma)
 
     def expected(self, rows: PredictedRows) -> np.ndarray:
         """As in brms, that of the regression. Only a row to forecast has its mean given the observed ones."""

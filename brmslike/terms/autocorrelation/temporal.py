@@ -139,6 +139,8 @@ class ResidualSeries(TimeTerm):
         plan, structure = self.plan_parameters(priors), self.structure
         if isinstance(structure, Unstructured):
             plan.inputs |= structure.inputs(self.series, has_noise="se" in self.predictor.formula.additions)
+        if "ma" in self.orders:  # the likelihood falls steeply where the errors' recursion starts to explode
+            plan.adapt_delta = 0.9
         plan.dependences[self.predictor.resp] = (
             LaggedErrors(structure) if isinstance(structure, Lags) else CorrelatedResiduals(structure, self.is_student)
         )
