@@ -76,6 +76,7 @@ nav:
   - After the fit:
       - Sampling and diagnostics: diagnostics.md
       - Prediction and plots: prediction.md
+      - Checking a model: checking.md
       - Comparing models: comparing.md
       - From a table to a paper: paper.md
       - Bambi and ArviZ: bambi-arviz.md

@@ -12,6 +12,7 @@ from brmslike.multiple import fit_multiple
 from brmslike.pasting import from_r
 from brmslike.plots import (
     conditional_effects,
+    conditional_smooths,
     plot_coefficients,
     plot_compare,
     plot_densities,
@@ -66,6 +67,7 @@ __all__ = [
     "bspline_basis",
     "compare_levels",
     "conditional_effects",
+    "conditional_smooths",
     "cross_entropy",
     "custom_family",
     "data_grid",

@@ -118,7 +118,7 @@ poisson: Family = Family(
     "poisson",
     _COUNT_LINKS,
     COUNTS,
-    lambda p: pm.Poisson.dist(p["mu"]),
+    lambda p: pm.Poisson.dist(pt.minimum(p["mu"], 1e18)),  # NumPy draws no larger counts, and wide priors reach them
     mu_bounds=POSITIVE,
     log_density=lambda y, p: y * p.log("mu") - p["mu"] - pt.gammaln(y + 1),
     log_cdf=lambda y, p: pt.log(pt.gammaincc(y + 1, p["mu"])),

@@ -13,10 +13,12 @@ from brmslike.plots.effects import conditional_effects
 from brmslike.plots.intervals import plot_coefficients, plot_intervals
 from brmslike.plots.pairs import plot_pairs
 from brmslike.plots.ribbons import plot_ribbons
+from brmslike.plots.smooths import conditional_smooths
 from brmslike.plots.style import subplots
 
 __all__ = [
     "conditional_effects",
+    "conditional_smooths",
     "plot_coefficients",
     "plot_compare",
     "plot_densities",

@@ -95,6 +95,9 @@ class FittedModel(OutcomeModel):
         """Take on the real table and formulas, once Bambi has built the model from finished columns."""
         self._fit, self._refit, outcome = fit, refit, fit.outcome
         self.data = outcome.scope.table.copy()
+        for name in self.data.columns.intersection(list(fit.specification.columns)):
+            if self.data[name].dtype.kind in "Ob":  # as Bambi holds text and booleans
+                self.data[name] = self.data[name].astype("category")
         self.formula = bambi.Formula(outcome.formula.lines()[0])
         self.formula.additionals = tuple(outcome.formula.lines()[1:])
         for key, population in outcome.populations.items():

@@ -18,7 +18,7 @@ from brmslike.sampling.nuts import Nuts
 from brmslike.sampling.start import Starts
 
 _STARTS = 4
-_STAGES = ((0.05, 1500), (0.01, 1500), (0.002, 1500))  # learning rates, and the steps taken at each
+_STAGES = ((0.05, 1000), (0.01, 1000), (0.002, 1000))  # learning rates, and the steps taken at each
 
 
 def approximate(nuts: Nuts, seeds: np.random.SeedSequence) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -50,7 +50,9 @@ def _climb(target: Target, start: np.ndarray) -> np.ndarray:
         value, gradient = target(point)
         return (-value, -gradient) if np.isfinite(value) else (1e100, np.zeros(len(point)))
 
-    return optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-7}).x
+    return optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-7, "maxiter": 2000}
+    ).x
 
 
 def _curvature(target: Target, mode: np.ndarray, axis: int) -> np.ndarray:
@@ -78,9 +80,9 @@ def _advi(target: Target, mode: np.ndarray, method: str, rng: np.random.Generato
     with BUILDING, pytensor.config.change_flags(mode="FAST_COMPILE"), pm.Model(model=None):
         pm.Potential("posterior", _KernelOp(target, mode, units)(pm.Flat("point", shape=len(mode)))[0])
         inference = (pm.ADVI if method == "meanfield" else pm.FullRankADVI)(random_seed=int(rng.integers(2**31)))
-        for rate, steps in _STAGES:
+        for rate, steps in _STAGES:  # without a score, PyMC would use the same random numbers at every step
             rate /= 1 if method == "meanfield" else max(1, np.sqrt(len(mode) / 10))
-            found = inference.fit(steps, obj_optimizer=pm.adam(learning_rate=rate), score=False, progressbar=False)
+            found = inference.fit(steps, obj_optimizer=pm.adam(learning_rate=rate), score=True, progressbar=False)
         root = found.std.eval() * units if method == "meanfield" else units[:, None] * found.L.eval()
         return mode + units * found.mean.eval(), root
 
@@ -93,7 +95,7 @@ class _KernelOp(Op):
 
     def perform(self, node: Any, inputs: list[np.ndarray], cells: list[list[Any]]) -> None:
         value, gradient = self.target(self.origin + self.units * inputs[0])
-        cells[0][0] = np.array(value)
+        cells[0][0] = np.array(max(value, -1e100))
         cells[1][0] = self.units * gradient if np.isfinite(value) else -inputs[0]  # back towards the mode
 
     def pullback(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:

@@ -69,6 +69,7 @@ class Parameters:
         for parameter in family.parameters:
             if parameter.name in shared:
                 self.supplies[parameter.name] = Supply(resp, parameter.name, shared[parameter.name])
+                self.ties[self._suffixed(parameter.name)] = shared[parameter.name]
                 continue
             for own, name in self._by_category(parameter.name):
                 self._add(replace(parameter, name=own), name)

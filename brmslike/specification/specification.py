@@ -144,7 +144,8 @@ class Specification:
             block = Block(key, [prior], Guess(typical, abs(typical) / 2 or 1.0), scalar=True)
             plan.add(block, [name], Section.FAMILY if is_shown else Section.HIDDEN)
         for i, (name, key) in enumerate(tie for outcome in self.outcomes for tie in outcome.parameters.ties.items()):
-            plan.variables.append(Variable(f"tied{i}", [name], Section.FAMILY, shape=(), derive=itemgetter(key)))
+            section = Section.HIDDEN if key == residual_correlation.SHARED_NU else Section.FAMILY
+            plan.variables.append(Variable(f"tied{i}", [name], section, shape=(), derive=itemgetter(key)))
         return plan
 
     @cached_property

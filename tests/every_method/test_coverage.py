@@ -1,4 +1,4 @@
-"""Everything has a row in `models.py` or, if its predictions have another shape, a pasted call that meets every method."""
+"""Everything has a row in `models.py`, or else a pasted call, which also meets every method."""
 
 import re
 

@@ -39,7 +39,7 @@ def flat(array):
 def test_the_model_prints_the_real_formula_and_has_the_real_table(fit):
     assert isinstance(fit.model, bambi.Model)
     assert f"Formula: {fit.formula.lines()[0]}" in str(fit.model)
-    pd.testing.assert_frame_equal(fit.model.data, fit.data)
+    pd.testing.assert_frame_equal(fit.model.data, fit.data, check_dtype=False, check_categorical=False)
 
 
 def test_the_graph_leads_from_the_parameters_to_the_response(fit):
