@@ -140,7 +140,7 @@ class ResidualSeries(TimeTerm):
         if isinstance(structure, Unstructured):
             plan.inputs |= structure.inputs(self.series, has_noise="se" in self.predictor.formula.additions)
         if "ma" in self.orders:  # the likelihood falls steeply where the errors' recursion starts to explode
-            plan.adapt_delta = 0.9
+            plan.adapt_delta = 0.95
         plan.dependences[self.predictor.resp] = (
             LaggedErrors(structure) if isinstance(structure, Lags) else CorrelatedResiduals(structure, self.is_student)
         )
