@@ -114,7 +114,7 @@ class OutcomeModel(bambi.Model):
         return [(f"{linear.key}_X{i}", where) for i, where in enumerate(parts)]
 
     def _columns(self, linear: LinearForm, where: slice, size: int) -> np.ndarray:
-        """Bambi refuses a term that is constant, which a proper prior allows. The graph takes its own columns anyway."""
+        """Bambi refuses a term that is constant, which a proper prior allows. The graph uses its own columns."""
         matrix = self.variables.inputs[f"{linear.key}_X"][:, where]
         matrix = matrix if len(matrix) == size else np.resize(matrix, (size, matrix.shape[1]))
         return matrix if np.ptp(matrix) else matrix + np.arange(size)[:, None]

@@ -49,7 +49,7 @@ def trouble_of_approximation(samples: Samples) -> str:
     k = float(samples.statistics["pareto_k"].max())
     if k <= _HIGH_PARETO_K:
         return ""
-    return f"The approximation is poor: its Pareto k is {k:.2f}, above {_HIGH_PARETO_K}. Leave out algorithm= to sample the posterior."
+    return f"The approximation is poor: its Pareto k is {k:.2f}, above {_HIGH_PARETO_K}. Leave out algorithm=."
 
 
 def _halves(by_chain: np.ndarray) -> np.ndarray:

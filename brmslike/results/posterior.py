@@ -46,7 +46,8 @@ class Posterior:
         for outcome in specification.outcomes:
             if settings.sample_prior != "only" and not outcome.response.is_observed:
                 raise outcome.formula.response.error(
-                    'no row is complete: the response is missing in all. To draw from the priors, pass sample_prior="only".'
+                    "no row is complete: the response is missing in all. "
+                    'For the priors alone, pass sample_prior="only".'
                 )
         return cls(specification, settings, sample(specification, settings))
 

@@ -50,5 +50,6 @@ def _ordered(block: Block, size: int, rng: np.random.Generator) -> np.ndarray:
         if len(kept) >= size:
             return kept[:size]
     raise BrmslikeError(
-        "the priors of the thresholds or the ordered intercepts almost never put them in order. Centre them on increasing values."
+        "the priors of the thresholds or the ordered intercepts almost never put them in order. "
+        "Centre them on increasing values."
     )

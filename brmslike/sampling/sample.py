@@ -24,7 +24,7 @@ class Samples:
         default_factory=dict
     )  # of NUTS, chains x draws; an approximation's pareto_k
     prior: dict[str, np.ndarray] = field(default_factory=dict)  # under sample_prior="yes"
-    # For models of up to limits.UNCONSTRAINED parameters: "points" in the sampler's space, and the inputs that it tuned.
+    # Up to limits.UNCONSTRAINED parameters: "points" in the sampler's space, and the inputs that it tuned.
     unconstrained: dict[str, np.ndarray] = field(default_factory=dict)
     tables: int = 1  # imputed ones, whose chains follow one another
 

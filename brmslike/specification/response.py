@@ -196,7 +196,8 @@ class Response:
         if outside.any():
             found, rows = listing(map(label_of, value[outside][:3])), outside.reshape(scope.size, -1).any(axis=1)
             raise self.node.error(
-                f"{self.family} takes {support.wording}. The response is outside that in {scope.rows(rows)} (such as {found})."
+                f"{self.family} takes {support.wording}. "
+                f"The response is outside that in {scope.rows(rows)} (such as {found})."
             )
 
     def conditions(self, scope: Scope) -> dict[str, np.ndarray]:

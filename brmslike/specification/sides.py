@@ -123,7 +123,8 @@ class Sides:
         if unknown:
             raise used[unknown[0]].error(
                 f"{unknown[0]!r} is neither a column nor a parameter with a formula. "
-                f'If it is a parameter, add "{unknown[0]} ~ 1".{suggestion(unknown[0], [*self.nonlinear, *table.columns])}'
+                f'If it is a parameter, add "{unknown[0]} ~ 1".'
+                f"{suggestion(unknown[0], [*self.nonlinear, *table.columns])}"
             )
         if MAIN in self.expressions and not self.nonlinear:
             raise formula.right.error('a non-linear formula needs parameters with formulas, such as "a + b ~ 1".')

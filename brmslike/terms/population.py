@@ -74,7 +74,7 @@ class Population(ModelTerm):
         self.means: np.ndarray = means
         self.training_rows = self._rows(scope, matrix)
         self.matrix = matrix
-        # By name, for the predictor's columns that hold mo(), me() or mi(): the key of their values by row in the graph.
+        # By name, for the columns that hold mo(), me() or mi(): the key of their values by row in the graph.
         self.products: dict[str, str] = {}
 
         self.b_slots = [predictor.slot("b", coef=c.name, label=c.label, term=c.term) for c in self.columns]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brmslike import bf, fit, prior, von_bertalanffy
+from brmslike import bf, fit, fit_multiple, lf, nlf, prior, von_bertalanffy
 from brmslike.storage.files import VERSION
 
 rng, size = np.random.default_rng(1), 24
@@ -45,6 +45,29 @@ MODELS = {
     ),
     "ordinal": lambda: fit("o ~ x + z", TABLE, "cumulative", prior("horseshoe(1)"), link="probit", **PRIORS_ONLY),
     "growth": lambda: fit(von_bertalanffy("y", "x", by="g", theta="free"), TABLE, **PRIORS_ONLY),
+    "responses": lambda: fit(
+        bf("y ~ z + mo(o, id = 'o') + (1 | p | gr(g, cov = A))") + bf("x ~ f + (1 | p | gr(g, cov = A))"),
+        TABLE,
+        prior=[prior("normal(0, 1)", resp=resp) for resp in "yx"],
+        data2={"A": pd.DataFrame(0.3 + 0.7 * np.eye(3), [1, 2, 3], [1, 2, 3])},
+        thin=2,
+        **PRIORS_ONLY,
+    ),
+    "mixture": lambda: fit(
+        bf("y ~ x", sigma2="sigma1") + nlf("mu2 ~ a * z") + lf("a ~ 1"),
+        TABLE,
+        "mixture(gaussian, student)",
+        [prior("normal(0, 1)", dpar="mu1"), prior("normal(0, sigma1)", nlpar="a", tag="slope")],
+        **PRIORS_ONLY,
+    ),
+    "series": lambda: fit(
+        "y ~ s(x, bs = 'cc', k = 4) + t2(x, z, k = 3) + ar(gr = f)",
+        TABLE,
+        prior=[NORMAL, prior("normal(0, 0.3)", "ar")],
+        knots={"x": [1, 5]},
+        **PRIORS_ONLY,
+    ),
+    "imputed": lambda: fit_multiple("y ~ x", [TABLE, TABLE.assign(x=TABLE.x + TABLE.z / 10)], **FEW),
 }
 
 if __name__ == "__main__":
