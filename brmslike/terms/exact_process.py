@@ -53,7 +53,7 @@ class ExactProcess(GaussianProcess):
         key, size = self.key, int(self.starts[-1])
         distances = [basis.distances(basis.points, basis.points, self.is_isotropic) for basis in self.bases]
         plan = self.hyperparameters(priors, [1.25 * own.max() for own in distances])
-        add_latent(plan, key, (1, size))
+        add_latent(plan, key, (size, 1))
         plan.inputs |= {
             f"{key}_distances": np.hstack([own.reshape(len(own), -1) for own in distances]),
             f"{key}_starts": self.starts,
@@ -66,7 +66,7 @@ class ExactProcess(GaussianProcess):
             for name, basis in zip(self.names, self.bases, strict=True)
             for i in range(len(basis.points))
         ]
-        plan.variables.append(Variable(f"{key}_f", names, shape=(1, size)))
+        plan.variables.append(Variable(f"{key}_f", names, shape=(size, 1)))
         plan.contributions += [(self.predictor.key, Step(_at_rows, (key, layer))) for layer in range(self.layers)]
         return plan
 
@@ -88,12 +88,12 @@ class ExactProcess(GaussianProcess):
         for curve, (points, positions) in enumerate(zip(wanted, found, strict=True)):
             # For a slope, fitted points are drawn again too: their jitter would swamp a tiny step.
             is_new = (positions < 0) | is_nudged
-            fitted = draws[f"{self.key}_f"][:, 0, self.starts[curve] : self.starts[curve + 1]]
+            fitted = draws[f"{self.key}_f"][:, self.starts[curve] : self.starts[curve + 1], 0]
             own = fitted[:, positions]
             if is_new.any():
                 own[:, is_new] = self._draw_at(points[is_new], curve, fitted, draws, rng)
             values.append(own)
-        draws[f"{self.key}_f"] = np.hstack(values)[:, None]
+        draws[f"{self.key}_f"] = np.hstack(values)[..., None]
         return self._rows_among(scope, wanted)
 
     def _draw_at(
@@ -134,4 +134,4 @@ def _positions(x: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def _at_rows(graph: Graph, key: str, layer: int) -> Tensor:
-    return graph[f"{key}_f"][0][graph.data(f"{key}_index{layer}")] * graph.data(f"{key}_by{layer}")
+    return graph[f"{key}_f"][:, 0][graph.data(f"{key}_index{layer}")] * graph.data(f"{key}_by{layer}")

@@ -2,7 +2,7 @@
 
 A process is f = sd * L z, where L is the Cholesky factor of the points' correlation and z is standard normal. Given
 those before it, a value is then `implied + scale * z`, as a correlated effect is in centring.py, and the sampler moves
-the same partly centred u. The first points are far apart and well informed by the data, so a pilot run centres them.
+the same partly centred u. The first points are far apart, and a pilot run centres those that the data pin down.
 The last are all but determined by their neighbours, and stay non-centred.
 
 The curves of a term lie end to end: `starts` has the position of each one's first point, and `distances` has a row for
@@ -21,7 +21,7 @@ type Array = np.ndarray
 
 
 def process_values(graph: Graph, key: str) -> Tensor:
-    """1 x points."""
+    """Points x 1. In a row the pilot would centre them for their differences, making a ridge with the intercept."""
     parts = ("distances", "starts", "kernel", "jitter", "weight", "origin", "unit")
     free = graph[key], graph[f"{key}_sdgp"], graph[f"{key}_lscale"]
     values, log_density, _, scale, *_ = graph.loop(_VALUES, *free, *(graph.data(f"{key}_{part}") for part in parts))
@@ -69,9 +69,9 @@ def _values(
             for k in range(n):
                 i, cell = first + k, (first + k) * size + draw
                 implied, own_scale = sd * np.dot(factor[k], own_z), sd * factor[k, k]
-                log_stretch = weight[0, i] * np.log(own_scale / unit[0, i] + 1e-150)
+                log_stretch = weight[i, 0] * np.log(own_scale / unit[i, 0] + 1e-150)
                 own_squeeze = np.exp(-log_stretch)
-                own_z[k] = (own_free[i] - weight[0, i] * (implied - origin[0, i]) / unit[0, i]) * own_squeeze
+                own_z[k] = (own_free[i] - weight[i, 0] * (implied - origin[i, 0]) / unit[i, 0]) * own_squeeze
                 values.flat[cell], z.flat[cell] = implied + own_scale * own_z[k], own_z[k]
                 scale.flat[cell], squeeze.flat[cell] = own_scale, own_squeeze
                 log_density.flat[draw] -= own_z[k] ** 2 / 2 + log_stretch + 0.9189385332046728  # log(2 pi) / 2
@@ -98,16 +98,16 @@ def _values_gradient(
         by_factor, by_later = np.zeros((n, n)), np.zeros(n)
         for k in range(n - 1, -1, -1):
             i, row, by_row = first + k, factor[k], by_factor[k]
-            by_z = by_later[k] + by_values[0, i] * scale[0, i] - by_log_density[0] * z[0, i]
-            by_free[i] = by_z * squeeze[0, i]
-            by_implied = by_values[0, i] - by_free[i] * weight[0, i] / unit[0, i]
-            by_log_stretch = -by_z * z[0, i] - by_log_density[0]
-            by_scale = by_values[0, i] * z[0, i] + by_log_stretch * weight[0, i] / (scale[0, i] + 1e-150 * unit[0, i])
+            by_z = by_later[k] + by_values[i, 0] * scale[i, 0] - by_log_density[0] * z[i, 0]
+            by_free[i] = by_z * squeeze[i, 0]
+            by_implied = by_values[i, 0] - by_free[i] * weight[i, 0] / unit[i, 0]
+            by_log_stretch = -by_z * z[i, 0] - by_log_density[0]
+            by_scale = by_values[i, 0] * z[i, 0] + by_log_stretch * weight[i, 0] / (scale[i, 0] + 1e-150 * unit[i, 0])
             by_sds[curve] += by_scale * row[k]
             by_row[k] += by_scale * sd
             for j in range(k):
-                by_sds[curve] += by_implied * row[j] * z[0, first + j]
-                by_row[j] += by_implied * sd * z[0, first + j]
+                by_sds[curve] += by_implied * row[j] * z[first + j, 0]
+                by_row[j] += by_implied * sd * z[first + j, 0]
                 by_later[j] += by_implied * sd * row[j]
 
             for j in range(k):

@@ -99,7 +99,7 @@ def loop_inputs(cov, rng):
     points = [rng.random((2, n)) for n in (4, 3)]
     distances = np.hstack([np.abs(x[:, :, None] - x[:, None]).reshape(2, -1) for x in points])
     kernel = np.array(kernel_named(cov).coefficients)
-    centring = rng.random((1, 7)), rng.normal(size=(1, 7)), rng.uniform(0.5, 2, (1, 7))
+    centring = rng.random((7, 1)), rng.normal(size=(7, 1)), rng.uniform(0.5, 2, (7, 1))
     free = np.r_[rng.normal(size=7), rng.uniform(0.3, 1, 6)]
     return free, (distances, np.array([0, 4, 7]), kernel, np.array([1e-10]), *centring)
 
@@ -107,7 +107,7 @@ def loop_inputs(cov, rng):
 @pytest.mark.parametrize("cov", ["exp_quad", "matern32", "matern52", "exponential"])
 def test_the_gradient_is_that_of_finite_differences(cov):
     rng = np.random.default_rng(1)
-    (free, fixed), weights = loop_inputs(cov, rng), rng.normal(size=(1, 7))
+    (free, fixed), weights = loop_inputs(cov, rng), rng.normal(size=(7, 1))
 
     def objective(x):
         values, log_density, *_ = _VALUES.forward((), *np.split(x, [7, 9]), *fixed)
@@ -123,9 +123,9 @@ def test_any_centring_gives_the_values_their_normal_density():
     free, fixed = loop_inputs("exp_quad", np.random.default_rng(2))
     u, sds, lengths = np.split(free, [7, 9])
     values, log_density, *_ = _VALUES.forward((), u, sds, lengths, *fixed)
-    jacobian = approx_fprime(u, lambda x: _VALUES.forward((), x, sds, lengths, *fixed)[0][0], 1.0)  # it is linear
+    jacobian = approx_fprime(u, lambda x: _VALUES.forward((), x, sds, lengths, *fixed)[0][:, 0], 1.0)  # it is linear
     expected = np.linalg.slogdet(jacobian)[1]
-    parts = np.split(values[0], [4]), np.split(fixed[0], [16], axis=1), sds, lengths.reshape(2, 2, 1)
+    parts = np.split(values[:, 0], [4]), np.split(fixed[0], [16], axis=1), sds, lengths.reshape(2, 2, 1)
     for own, distances, sd, length in zip(*parts, strict=True):
         covariance = sd**2 * np.exp(-((distances / length) ** 2).sum(axis=0) / 2).reshape(len(own), -1)
         expected += stats.multivariate_normal.logpdf(own, cov=covariance)
