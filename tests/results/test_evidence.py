@@ -1,6 +1,8 @@
-"""Bayes factors, against closed forms and quadrature."""
+"""Bayes factors, against closed forms, quadrature and brms's bridge_sampler."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -77,6 +79,17 @@ def test_group_effects_against_their_closed_form(lines):
         return stats.multivariate_normal([3] * 80, 4 + sd**2 * together + 1.44 * np.eye(80)).logpdf(lines.grouped)
 
     assert_evidence(model, integrated(lambda s: np.array(list(map(given, s))) - s, np.arange(0.0125, 5, 0.025)))
+
+
+@pytest.mark.slow
+def test_correlated_effects_on_counts_against_brms():
+    brms = json.loads((Path(__file__).parent / "evidence.json").read_text())
+    priors = [PRIORS[0], prior("inv_gamma(5, 30)", class_="shape")]
+    model = fit("y ~ x + (1 + x | g)", pd.DataFrame(brms["data"]), "negbinomial", prior=priors, **QUIET)
+    assert_evidence(model, np.mean(brms["log_evidence"]), slack=0.05)
+    np.testing.assert_allclose(model.loo_R2().iloc[0], brms["loo_R2"], atol=0.04)
+    errors = (model.loo_predict(seed=1)["mean"][:8] - brms["loo_mean"]) / brms["loo_sd"]
+    assert np.abs(errors).max() < 0.15
 
 
 def test_a_missing_response_within_bounds_adds_no_constant(lines):
