@@ -93,18 +93,6 @@ class Assignment:
         for slot, choice in self._choices.items():
             _check(slot, choice.prior, choice.density)
 
-        self._refuse_partly_joint()
-
-    def _refuse_partly_joint(self) -> None:
-        kinds: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for slot, choice in self._choices.items():
-            kinds[slot.resp, slot.dpar, slot.nlpar, slot.class_].add(choice.density.name)
-        for names in kinds.values():
-            if len(names) > 1 and (joint := names & JOINT_PRIORS.keys()):
-                raise BrmslikeError(
-                    f"{joint.pop()}() is for every parameter of its class: remove the priors on single ones."
-                )
-
     def __getitem__(self, slot: Slot) -> NumericPrior:
         return self._choices[slot].density
 

@@ -24,7 +24,9 @@ def apply_joint_priors(plan: Plan, predictors: Sequence[Predictor]) -> None:
     by_owner: dict[tuple[str, ...], list[Block]] = defaultdict(list)
     for block in plan.blocks:
         owners = {prior.owner[:3] for prior in block.priors if prior.name in JOINT_PRIORS}
-        if owners and (len(owners) > 1 or not all(prior.owner for prior in block.priors)):
+        if len(owners) == 1 and not all(prior.owner for prior in block.priors):
+            raise BrmslikeError("horseshoe() and R2D2() are for whole classes: remove the priors on single parameters.")
+        if len(owners) > 1:
             raise BrmslikeError("horseshoe() and R2D2() are not supported on group-level terms that share an ID.")
         if owners:
             by_owner[owners.pop()].append(block)

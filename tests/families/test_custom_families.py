@@ -57,7 +57,7 @@ def test_two_families_of_one_name_do_not_share_a_kernel(lines):
 def test_a_density_alone_refuses_what_it_cannot_give(lines):
     family = bl.custom_family("gumbel", gumbel_density, *PARAMETERS)
     fit = bl.fit("y ~ x", lines, family, iter=600, chains=2, seed=1)
-    for method, missing in ((fit.posterior_epred, "mean"), (fit.posterior_predict, "random")):
+    for method, missing in ((fit.posterior_epred, "expected values"), (fit.posterior_predict, "drawing")):
         with pytest.raises(bl.BrmslikeError, match=missing):
             method()
 
@@ -65,6 +65,8 @@ def test_a_density_alone_refuses_what_it_cannot_give(lines):
 def test_columns_reach_the_distribution_through_vint_and_vreal(lines):
     family = bl.custom_family("scaled", lambda mu, vint1, vreal1: pm.Normal.dist(mu + vint1, vreal1))
     fit = bl.fit(
-        "y | vint(count) + vreal(t) ~ 1", lines, family, bl.prior("constant(2)", "Intercept"), sample_prior="only"
+        "y | vint(count) + vreal(t) ~ 1", lines, family, bl.prior("normal(2, 1)", "Intercept"), sample_prior="only"
     )
-    np.testing.assert_allclose(fit.log_lik()[0], stats.norm(2 + lines["count"], lines.t).logpdf(lines.y))
+    np.testing.assert_allclose(
+        fit.log_lik(), stats.norm(fit.posterior_linpred() + lines["count"].values, lines.t).logpdf(lines.y)
+    )

@@ -76,7 +76,7 @@ class Texts:
 
     def model(self):
         name = self.pick(["gaussian"] * 20 + sorted(FAMILIES))
-        kind = FAMILIES[name].response
+        kind = FAMILIES[name].kind
         left = self.expression() if self.random.random() < 0.1 else {"number": "y", "binary": "flag"}.get(kind, "k")
         additions = ["trials(9)"] * (kind == "trials") + [self.filled(self.pick(ADDITIONS), 1)] * self.pick(
             [0, 0, 0, 1]

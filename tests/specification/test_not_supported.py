@@ -17,6 +17,8 @@ CALLS = {
     "re": "brm(y ~ re(g) + (1 | g), d)",
     "index": "brm(y | index(g) ~ x, d)",
     "idx": "brm(bf(y ~ mi(x, idx = g)) + bf(x | mi() ~ 1), d)",
+    "pw": "brm(y ~ (1 | gr(g, pw = t)), d)",
+    "fx": "brm(y ~ s(x, fx = TRUE), d)",
     "decomp": "brm(bf(y ~ x, decomp = 'QR'), d)",
     "sum_to_zero": "brm(I(count + 1) ~ x, d, cumulative(threshold = 'sum_to_zero'))",
     "gen_extreme_value": "brm(y ~ x, d, 'gen_extreme_value')",

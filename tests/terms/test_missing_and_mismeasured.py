@@ -47,9 +47,7 @@ def test_a_missing_value_has_no_likelihood_and_no_residual(imputed, gaps):
 def test_a_missing_response_is_drawn_from_its_predictive_distribution(gaps):
     fit = bl.fit("x | mi() ~ z", gaps, **SHORT)
     complete = bl.fit("x ~ z", gaps.dropna(), seed=1)
-    assert (
-        stats.ks_2samp(fit.draws()["Ymi_x[4]"], complete.posterior_predict(gaps.iloc[[3]], seed=1)[:, 0]).pvalue > 1e-3
-    )
+    assert stats.ks_2samp(fit.draws()["Ymi[4]"], complete.posterior_predict(gaps.iloc[[3]], seed=1)[:, 0]).pvalue > 1e-3
 
 
 def test_true_values_follow_the_closed_form_when_the_rest_is_fixed(lines):

@@ -29,6 +29,10 @@ class Predictive(Posterior):
     allow_new_levels, sample_new_levels
         Whether unseen groups are allowed, and how their effects are drawn: from a random old group for each draw
         (`"uncertainty"`), from the fitted normal (`"gaussian"`), or from one old group (`"old_levels"`).
+    incl_autocor
+        False leaves out what the other rows of a series or a map say about each row.
+    resp
+        One of several responses.
     """
 
     def posterior_epred(
