@@ -37,7 +37,8 @@ def test_a_custom_family_fits_predicts_and_is_saved_without_its_code(source, lin
     known = stats.gumbel_r(fit.posterior_linpred(), fit.draws()[["beta"]].to_numpy())
     np.testing.assert_allclose(fit.log_lik(), known.logpdf(lines.y))
     np.testing.assert_allclose(fit.posterior_epred(), known.mean())
-    assert stats.kstest(known.cdf(fit.posterior_predict(seed=1)).ravel(), "uniform").pvalue > 1e-3
+    scores = stats.norm.ppf(known.cdf(fit.posterior_predict(seed=1)))
+    assert max(abs(scores.mean()), abs(scores.var() - 1) / np.sqrt(2)) < 4.5 / np.sqrt(scores.size)
     assert fit.fixef().Estimate["x"] == pytest.approx(0.8, abs=0.3)
 
     fit.save(tmp_path / "fit")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from brmslike import bf, fit, get_prior, prior
+from brmslike import BrmslikeError, bf, fit, get_prior, prior
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,13 @@ def test_defaults_follow_only_a_numeric_response(values, follows, link):
     table = pd.DataFrame({"y": [values[i] for i in (0, 1, 1, 1)], "t": np.e**-1})
     found = get_prior("y ~ offset(log(t))", table, "bernoulli", link=link).prior.iloc[0]
     assert found == f"student_t(3, {({'log': -1.3, 'identity': 1}[link]) if follows else 0}, 2.5)"
+
+
+def test_a_special_term_may_keep_its_own_prior_beside_a_horseshoe_but_a_plain_one_may_not(lines):
+    def with_own(coef):
+        priors = [prior("horseshoe()"), prior("normal(0, 1)", coef=coef)]
+        return fit("y ~ x + z + mo(count)", lines, prior=priors, sample_prior="only", iter=20, seed=1)
+
+    assert with_own("mocount").draws().filter(like="sdb").columns.tolist() == ["sdb_x", "sdb_z"]
+    with pytest.raises(BrmslikeError, match="for whole classes"):
+        with_own("x")
