@@ -57,10 +57,9 @@ def _read(node: Node, link: str | None = None) -> Family:
     if is_call(node, "brmsfamily") and node.arguments:
         position = node.keywords.index("family") if "family" in node.keywords else 0
         rest = [i for i in range(len(node.arguments)) if i != position]
-        arguments, keywords = (tuple(items[i] for i in rest) for items in (node.arguments, node.keywords))
-        return _with_options(
-            _named(_word(node.arguments[position])), replace(node, arguments=arguments, keywords=keywords), link
-        )  # type: ignore[arg-type]
+        arguments, keywords = tuple(node.arguments[i] for i in rest), tuple(node.keywords[i] for i in rest)
+        options = replace(node, arguments=arguments, keywords=keywords)
+        return _with_options(_named(_word(node.arguments[position])), options, link)
     family = _named(node.function)
     return _with_options(_with_link(family, "inverse") if node.function == "Gamma" else family, node, link)  # as in R
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brmslike.design.frame import columns_of
+from brmslike.design.frame import Extras, columns_of
 from brmslike.design.table import as_table
 from brmslike.errors import BrmslikeError, warn
 from brmslike.formula.formula import Formula
@@ -168,7 +168,7 @@ class Fit(ParameterMethods, Predictive, CriterionMethods, ReportingMethods, Code
             data = settings.pop("newdata")
         if self.samples.tables > 1 and data is None:
             raise BrmslikeError("update is not supported for a fit of several imputed tables. Call fit_multiple again.")
-        extras = {name: settings.pop(name) for name in ("data2", "knots", "drop_unused_levels") if name in settings}
+        extras = {name: settings.pop(name) for name in Extras._fields if name in settings}
         new_settings = self.settings.updated(**settings)
         return sampled(
             updated_specification(self.specification, formula, data, prior, family, link, extras), new_settings

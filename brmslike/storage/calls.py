@@ -58,7 +58,7 @@ def _formula_as_plain(formula: Formula) -> Plain:
 
 
 def _formula_from_plain(plain: Plain, families: Plain) -> Formula:
-    given = {key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()}
+    given: Plain = {key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()}
     given["also"] = tuple(_formula_from_plain(part, families) for part in plain.get("also", ()))
     return Formula(**given | {"family": _family_from_plain(plain.get("family"), families)})
 

@@ -18,6 +18,6 @@ SPECIAL_KINDS: tuple[type[SpecialTerm], ...] = (
     GroupEffects,
     CategorySpecific,
     SmoothTerm,
-    GaussianProcess,
+    GaussianProcess,  # type: ignore[type-abstract]  # it builds its exact and approximate kinds
     *autocorrelation.KINDS,
 )

@@ -26,11 +26,22 @@ class SampledRows(Protocol):
 class PredictedRows(Protocol):
     """Some rows of a response, with all the rows that they depend on. Arrays broadcast to draws x rows."""
 
-    arrays: dict[str, np.ndarray]  # the parameters on their links' scales, y if it is known, and the response terms
-    inputs: Mapping[str, np.ndarray]  # the terms' inputs, those that go by row for these rows only
-    draws: Mapping[str, np.ndarray]
-    rng: np.random.Generator
-    shape: tuple[int, int]
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The parameters on their links' scales, y if it is known, and the response terms."""
+
+    @property
+    def inputs(self) -> Mapping[str, np.ndarray]:
+        """The terms' inputs, those that go by row for these rows only."""
+
+    @property
+    def draws(self) -> Mapping[str, np.ndarray]: ...
+
+    @property
+    def rng(self) -> np.random.Generator: ...
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
 
     def value(self, name: str) -> np.ndarray:
         """A parameter on its own scale, named as in `SampledRows.values`."""

@@ -61,10 +61,10 @@ MODELS = {
         **PRIORS_ONLY,
     ),
     "series": lambda: fit(
-        "y ~ s(x, bs = 'cc', k = 4) + t2(x, z, k = 3) + ar(gr = f)",
+        "y ~ s(z, bs = 'cc', k = 4) + t2(x, g, k = 3) + ar(gr = f)",
         TABLE,
         prior=[NORMAL, prior("normal(0, 0.3)", "ar")],
-        knots={"x": [1, 5]},
+        knots={"z": [-4, 4]},
         **PRIORS_ONLY,
     ),
     "imputed": lambda: fit_multiple("y ~ x", [TABLE, TABLE.assign(x=TABLE.x + TABLE.z / 10)], **FEW),
