@@ -80,7 +80,7 @@ def blossom_models() -> dict[str, Fit]:
     years = table("cherry_blossoms").dropna(subset=["doy", "temp"])
     priors = [prior("normal(100, 10)", "Intercept"), prior("normal(0, 10)"), prior("exponential(1)", "sigma")]
     line = fit("doy ~ temp", years, prior=priors, seed=SEED)
-    wiggle, control = prior("student_t(3, 0, 5.9)", "sds"), {"adapt_delta": 0.99}
+    wiggle, control = prior("student_t(3, 0, 5.9)", "sds"), {"adapt_delta": 0.999}
     spline = line.update(". ~ s(temp, bs = 'bs', k = 30)", prior=wiggle, control=control)
     return {
         "line": line,

@@ -26,6 +26,7 @@ from brmslike.terms.population import Population
 from brmslike.terms.predictor import Predictor
 from brmslike.terms.program import Instruction, Program, compile_program, run_program
 from brmslike.terms.special import Claimed, SpecialTerm
+from brmslike.terms.term import Linear
 
 
 class Products(SpecialTerm):
@@ -100,9 +101,14 @@ class Products(SpecialTerm):
                 found |= self.roles((node for name, node in me_arguments(call).items() if name != "x"), "addition")
             yield found | self.roles((node for node in claimed if is_call(node, "mo")), "ordinal")
 
+    def unpenalised(self) -> Iterator[Linear]:
+        """Measurements stand in well for true values, as long as nothing is made of them but products."""
+        if all(is_call(node, "me", "mi") for nodes in self.variables.values() for node in nodes):
+            yield Linear(self.predictor, f"{self.key}_b", self.b_slots, self._typical_columns())
+
     def plan(self, priors: Assignment) -> Plan:
         plan, named = Plan(has_ridge=any(self.steps)), self.predictor.named
-        typical = np.column_stack([self._typical_column(i) for i in range(len(self.columns))])
+        typical = self._typical_columns()
         slopes = Block(f"{self.key}_b", [priors[slot] for slot in self.b_slots], self.predictor.guess(typical))
         names, labels = [f"bsp_{named(c.name)}" for c in self.columns], [named(c.label) for c in self.columns]
         plan.add(slopes, names, Section.COEFFICIENTS, labels)
@@ -115,13 +121,16 @@ class Products(SpecialTerm):
             plan.contributions.append((self.predictor.key, Step(_effect, (self.key, i))))
         return plan
 
+    def _typical_columns(self) -> np.ndarray:
+        return np.column_stack([self._typical_column(i) for i in range(len(self.columns))])
+
     def _typical_column(self, position: int) -> np.ndarray:
         """With evenly spaced steps, and the measurements in place of the true values."""
         rows = self.training_rows
         factors = [rows[f"{one.key}_rank"] for one in self.steps[position]]
         for call in (call for x in self.variables[self.columns[position].term] for call in _latent_calls(x)):
-            measured = call.bind("x", "sdx", "gr", required=1)["x"]
-            factors.append(np.nan_to_num(self.scope.numbers_with_gaps(measured)))
+            measured = self.scope.numbers_with_gaps(call.bind("x", "sdx", "gr", required=1)["x"])
+            factors.append(np.nan_to_num(measured, nan=np.nanmean(measured)))
         return rows[f"{self.key}{position}_by"] * np.prod(factors, axis=0)
 
     def _plan_simplex(self, one: "Monotonic", owner: "Monotonic", priors: Assignment) -> Plan:
