@@ -126,7 +126,7 @@ def test_nuts_agrees_where_draws_are_otherwise_independent(name):
 def test_cases_cover_every_family_and_kind_of_term():
     offline = [case for case in CASES.values() if not case["data"].startswith("book:")]
     pasted_code = " ".join(case["code"] for case in pasted.CASES.values())
-    in_calls = {name for name in FAMILIES if re.search(rf"\b{name}\(", pasted_code)}
+    in_calls = {name for name in FAMILIES if re.search(rf"\b{name}[(']", pasted_code)}
     assert {case["family"].lower() for case in offline} | in_calls == set(FAMILIES)
     text = " ".join(formula for case in offline for formula in case["formula"])
     for piece in ("s(", "gp(", "mo(", "||", "| ID |", "/", "offset(", "trials(", "weights(", "se(", "cens(", "trunc("):

@@ -79,7 +79,9 @@ def completed(form: LikelihoodForm, arrays: Arrays, rng: np.random.Generator) ->
 
 def draw(form: LikelihoodForm, arrays: Arrays, categories: int, rng: np.random.Generator) -> np.ndarray:
     """`arrays["y"]` gives only the number of rows."""
-    vectors = form.family.vectors
+    family, vectors = form.family, form.family.vectors
+    if not (family.distribution or family.random or categories):
+        raise BrmslikeError(f"drawing new responses is not supported for the family {family}.")
     shape = np.broadcast_shapes(*(value.shape for key, value in arrays.items() if key == "y" or key not in vectors))
     arrays = {key: value for key, value in arrays.items() if key != "y"}
     if categories:
@@ -108,8 +110,6 @@ def draw(form: LikelihoodForm, arrays: Arrays, categories: int, rng: np.random.G
 
 def _draw_untruncated(form: LikelihoodForm, arrays: Arrays, rng: np.random.Generator) -> np.ndarray:
     family = form.family
-    if not (family.distribution or family.random):
-        raise BrmslikeError(f"drawing new responses is not supported for the family {family}.")
     try:
         if family.random:
             names = [name for name in arrays if not name.startswith("trunc")]
