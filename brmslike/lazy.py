@@ -17,6 +17,7 @@ class _LazyModule:
 pm: Any = _LazyModule("pymc")
 pt: Any = _LazyModule("pytensor.tensor")
 stats: Any = _LazyModule("scipy.stats")
+sparse: Any = _LazyModule("scipy.sparse")  # which also changes the warnings filters
 optimize: Any = _LazyModule("scipy.optimize")
 interpolate: Any = _LazyModule("scipy.interpolate")
 arviz_arrays: Any = _LazyModule("arviz_stats.base")

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from brmslike import limits
 from brmslike.design.frame import Frame
@@ -29,7 +28,7 @@ def _own(name: str, given: Any) -> pd.DataFrame | np.ndarray:
     if np.prod(getattr(given, "shape", ()), dtype=float) > limits.CELLS:
         raise BrmslikeError(f"data2[{name!r}] is past the limit of {limits.CELLS:,} cells.")
     try:
-        values = np.array(given.toarray() if sparse.issparse(given) else given, dtype=float)
+        values = np.array(given.toarray() if hasattr(given, "toarray") else given, dtype=float)
     except (TypeError, ValueError):
         hint = " If its first column holds the labels, make that its index." if hasattr(given, "columns") else ""
         raise BrmslikeError(f"data2[{name!r}] must hold only numbers.{hint}") from None

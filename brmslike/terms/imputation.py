@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import scipy  # which imports scipy.stats, a slow one, only on first use
 
 from brmslike.address import Address
 from brmslike.design.scope import Scope
 from brmslike.formula.syntax import Node
-from brmslike.lazy import Tensor, pt
+from brmslike.lazy import Tensor, pt, stats
 from brmslike.priors.assignment import Assignment
 from brmslike.priors.numeric import NumericPrior
 from brmslike.terms.measurement_error import measurement_density
@@ -58,7 +57,7 @@ class Imputation(ModelTerm):
             with np.errstate(divide="ignore", invalid="ignore"):
                 lower, upper = ((end - values) / errors for end in self.predictor.family.support.ends)
             shares = request.generator(self.key).random((len(draws[self.key]), scope.size))
-            draws[self.key] = values + errors * np.nan_to_num(scipy.stats.truncnorm.ppf(shares, lower, upper))
+            draws[self.key] = values + errors * np.nan_to_num(stats.truncnorm.ppf(shares, lower, upper))
         return self.rows(scope)
 
     def uses(self, resp: str) -> Iterator[dict[str, str]]:

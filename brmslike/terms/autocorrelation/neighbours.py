@@ -1,11 +1,11 @@
 """The graph of neighbouring areas, and what conditional autoregressions need to know of it."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
+
+from brmslike.lazy import sparse
 
 
 class Neighbours:
@@ -24,21 +24,21 @@ class Neighbours:
     @cached_property
     def parts(self) -> int:
         """How many sets of areas have no border with each other."""
-        return connected_components(self.adjacency, directed=False)[0]
+        return sparse.csgraph.connected_components(self.adjacency, directed=False)[0]
 
     def deflated(self) -> np.ndarray:
         roots = np.sqrt(self.counts)
         return self.adjacency.toarray() / np.outer(roots, roots) - np.outer(self.direction, self.direction)
 
     @cached_property
-    def _laplacian(self) -> sparse.csc_array:
+    def _laplacian(self) -> Any:
         return sparse.csc_array(sparse.diags_array(self.counts) - self.adjacency)
 
     def intrinsic_log_determinant(self) -> float:
         """Of I less the deflated N, by the matrix-tree theorem. A prior over several parts is improper."""
         if self.parts > 1:
             return 0.0
-        log_trees = np.log(np.abs(splu(self._laplacian[1:, 1:]).U.diagonal())).sum()
+        log_trees = np.log(np.abs(sparse.linalg.splu(self._laplacian[1:, 1:]).U.diagonal())).sum()
         return float(log_trees + np.log(self.counts.sum()) - np.log(self.counts).sum())
 
     def typical_variance(self) -> float:

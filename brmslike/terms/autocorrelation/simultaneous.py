@@ -4,13 +4,12 @@ The determinant of A comes from M's eigenvalues, which are found once. A gradien
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from brmslike.formula.syntax import Call
-from brmslike.lazy import Tensor, pt
+from brmslike.lazy import Tensor, pt, sparse
 from brmslike.priors.assignment import Assignment
 from brmslike.terms.autocorrelation.loops import Array, Draws
 from brmslike.terms.autocorrelation.residuals import by_row, joint_log_density, log_density_given_the_others
@@ -73,7 +72,7 @@ class Simultaneous(Dependence):
     def _is_left_out(self, rows: PredictedRows) -> bool:
         return f"{self.key}_when" not in rows.inputs
 
-    def _matrix(self, rows: PredictedRows) -> sparse.csc_array:
+    def _matrix(self, rows: PredictedRows) -> Any:
         weights, targets, sources = (rows.inputs[f"{self.key}_{name}"] for name in _ENTRIES)
         row_at = np.argsort(rows.inputs[f"{self.key}_when"])
         return sparse.csc_array((weights, (row_at[targets], row_at[sources])), shape=(len(row_at),) * 2)
@@ -83,7 +82,7 @@ class Simultaneous(Dependence):
         matrix, values = self._matrix(rows), np.broadcast_to(values, rows.shape)
         identity = sparse.eye_array(rows.shape[1], format="csc")
         pairs = zip(rows.draws[self._rho], values, strict=True)
-        return np.array([splu(identity - rho * matrix).solve(np.array(x)) for rho, x in pairs])
+        return np.array([sparse.linalg.splu(identity - rho * matrix).solve(np.array(x)) for rho, x in pairs])
 
     def expected(self, rows: PredictedRows) -> np.ndarray:
         return (
