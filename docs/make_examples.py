@@ -54,6 +54,7 @@ def run_example(page: Path, example: re.Match[str], namespace: dict[str, Any]) -
     messages, value = [], None
     with contextlib.redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", BrmslikeWarning)
+        warnings.filterwarnings("ignore", "DataTree.ds is deprecated")  # xarray's word to Bambi
         try:
             exec(compile(tree, page, "exec"), namespace)
             value = eval(compile(ast.fix_missing_locations(ast.Expression(last)), page, "eval"), namespace)

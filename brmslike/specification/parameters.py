@@ -47,6 +47,7 @@ class Parameters:
         self.linear: list[tuple[Predictor, Side]] = []
         self.expressions: list[tuple[Predictor, Node]] = []
         self.constants: list[Constant] = []
+        self.idle_slots: list[Slot] = []  # those that brms lists although its model does not use them
         self.ties: dict[str, str] = {}  # by name, the key of the constant that it equals
         self.means: list[Predictor] = []
         self.supplies: dict[str, Supply] = {}  # by the user's name
@@ -69,7 +70,8 @@ class Parameters:
         for parameter in family.parameters:
             if parameter.name in shared:
                 self.supplies[parameter.name] = Supply(resp, parameter.name, shared[parameter.name])
-                self.ties[self._suffixed(parameter.name)] = shared[parameter.name]
+                name, slot = self._suffixed(parameter.name), Slot(parameter.name, resp=resp)
+                self.constants.append(Constant(prefix + parameter.name, name, slot, 1.0, 1.0, False))  # as brms has it
                 continue
             for own, name in self._by_category(parameter.name):
                 self._add(replace(parameter, name=own), name)
@@ -227,6 +229,8 @@ class Parameters:
             raise BrmslikeError(f"give a formula to all but one of {listing(names)}. That one is the reference.")
         for name in predicted:
             self._add(replace(_THETA, name=name), name)
+        references = [name for name in names if predicted and name not in predicted]
+        self.idle_slots += [Slot(name, resp=self.resp, default="logistic(0, 1)") for name in references]
         weights = [self._fixed.pop(name) for name in fixed]
         if fixed and not (fixed == names and all(isinstance(x, float) and x > 0 for x in weights)):
             raise BrmslikeError(f"fix all of {listing(names)} at numbers above 0, or none.")

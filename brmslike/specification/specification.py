@@ -89,6 +89,10 @@ class Specification:
         slots += [constant.slot for constant in self.constants if constant.fixed is None]
         if self.has_rescor:
             slots.append(residual_correlation.SLOT)
+        for slot in (slot for outcome in self.outcomes for slot in outcome.parameters.idle_slots):
+            if any(map(slot.is_addressed_by, call.priors)):
+                raise BrmslikeError(f"{slot.class_} is the reference of the predicted weights, so it takes no prior.")
+            slots.append(slot)
         self.dropped_priors = [one for one in inherited if not any(slot.is_addressed_by(one) for slot in slots)]
         replaced = superseded(slots, inherited, [one for one in call.priors if one not in inherited])
         self.call = replace(
@@ -144,8 +148,7 @@ class Specification:
             block = Block(key, [prior], Guess(typical, abs(typical) / 2 or 1.0), scalar=True)
             plan.add(block, [name], Section.FAMILY if is_shown else Section.HIDDEN)
         for i, (name, key) in enumerate(tie for outcome in self.outcomes for tie in outcome.parameters.ties.items()):
-            section = Section.HIDDEN if key == residual_correlation.SHARED_NU else Section.FAMILY
-            plan.variables.append(Variable(f"tied{i}", [name], section, shape=(), derive=itemgetter(key)))
+            plan.variables.append(Variable(f"tied{i}", [name], Section.FAMILY, shape=(), derive=itemgetter(key)))
         return plan
 
     @cached_property

@@ -20,4 +20,5 @@ def test_every_family_response_term_and_kind_of_term_has_a_row():
     terms = {term for outcome in outcomes for term in outcome.formula.additions}
     assert terms | pasted | FOR_CUSTOM_FAMILIES >= set(RESPONSE_TERMS)
     kinds = {kind for spec in specifications for term in spec.terms for kind in type(term).__mro__}
-    assert {kind.__name__ for kind in set(SPECIAL_KINDS) - kinds} <= {"CategorySpecific"} and "cs" in pasted
+    assert {kind.__name__ for kind in set(SPECIAL_KINDS) - kinds} <= {"CategorySpecific", "Autocorrelation"}
+    assert {"cs", "ar", "ma", "arma", "cosy", "unstr", "fcor", "sar", "car"} <= pasted
