@@ -68,7 +68,7 @@ def ours(call: str, rows: int) -> str:
 
     run(rows, iter=10)
     cells = []
-    for size in (rows, 10 * rows):
+    for size in (rows, 10 * rows)[: 1 if "gp(" in call else 2]:  # an exact process on 100 points takes minutes
         seconds, model = timed(run, size)
         tracemalloc.start()
         run(size, iter=20)

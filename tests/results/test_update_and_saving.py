@@ -159,3 +159,14 @@ def test_file_never_overwrites_something_else(lines, tmp_path):
     with pytest.raises(BrmslikeError, match="not a saved brmslike fit"):
         fit("y ~ x", lines, file=path)
     assert path.read_text() == "three years of work"
+
+
+def test_file_refit_keeps_or_replaces_the_saved_fit(lines, tmp_path):
+    first = fit("y ~ x", lines, file=tmp_path / "fit")
+    assert fit("y ~ z", lines, file=tmp_path / "fit", file_refit="never").draws().equals(first.draws())
+    assert not fit("y ~ x", lines, file=tmp_path / "fit", file_refit="always").draws().equals(first.draws())
+
+
+def test_thinning_keeps_every_so_many_draws_of_the_same_chains(lines):
+    whole, thinned = (fit("y ~ x", lines, algorithm="nuts", thin=thin, seed=1).draws().b_x for thin in (1, 4))
+    assert thinned.tolist() == whole.iloc[::4].tolist()
