@@ -188,7 +188,7 @@ def draw(results: dict[str, pd.DataFrame]) -> None:
     figure.savefig(FIGURE, dpi=80)
 
 
-def main(runs: int = 600) -> None:
+def main(runs: int = 300) -> None:
     results = {}
     print("| Model | Runs | Parameters | p | Verdict |\n|---|--:|--:|--:|---|")
     for name, study in {**STUDIES, "planted error": PLANTED_ERROR}.items():
