@@ -28,6 +28,7 @@ REFUSED = [
     ("y ~ index(interaction(f, factor(g, levels = 'g1')))", "no level for rows"),
     ("y ~ I(1e90 * x):I(1e90 * z)", "past the limit of 1e.100 in size in rows"),
     ("y ~ s(count, k = 40)", "distinct"),
+    ('y ~ s(x, bs = "bs", m = c(1, 1))', "degree 1 is not supported"),
     (bf("y ~ x", "sgima ~ x"), "no parameter 'sgima'.*Did you mean 'sigma'"),
     (bf("y ~ x", sigma=-1), "outside its range"),
     (bf("y ~ alpha * x", "alpah ~ 1", nl=True), "'alpah' has a formula, but is not in .* Did you mean 'alpha'"),

@@ -154,6 +154,8 @@ def _piecewise(
     degree = CUBIC
     if bs in ("bs", "ps"):
         degree, order = _degree_and_order(bs, orders)
+        if degree == 1:  # beyond the data, such a basis does not give mgcv's values
+            raise BrmslikeError("a smooth of degree 1 is not supported. Give m a higher degree, or use bs(degree = 1).")
         k = _basis_size(k, _DEFAULT_K, max(degree, order) + 1, len(distinct))
         make = penalised_splines.b_spline if bs == "bs" else penalised_splines.p_spline
         spline = make(distinct, k, given, degree, order)
