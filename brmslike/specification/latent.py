@@ -49,7 +49,7 @@ def latent_terms(outcomes: Sequence[Outcome], terms: Sequence[ModelTerm], *, mec
         column = columns[lacking[0]]
         raise lacking[0].error(f'{column} needs a model of its own. Add one, as with + bf("{column} | mi() ~ 1").')
     for holder in holders:
-        holder.latent_keys = keys
+        holder.compile(keys)
     return found
 
 

@@ -15,7 +15,7 @@ from brmslike.specification.response_terms import term_arguments
 from brmslike.specification.sides import Side, Sides
 from brmslike.terms.family_parts import BaselineHazards, CategoryCorrelations, FixedShares, Shares, order_intercepts
 from brmslike.terms.nonlinear import NonLinear
-from brmslike.terms.plan import Plan, Section
+from brmslike.terms.plan import Plan
 from brmslike.terms.population import Population
 from brmslike.terms.predictor import Predictor
 from brmslike.terms.term import ModelTerm
@@ -60,7 +60,7 @@ class Outcome:
             return [FixedShares(mean, self.prefix, parameters.fixed_weights)]
         if family.components and not any(name.startswith("theta") for name in parameters.supplies):
             names = [suffixed(f"theta{k + 1}") for k in range(len(family.components))]
-            return [Shares(mean, self.prefix, "theta", names, Section.FAMILY)]
+            return [Shares(mean, self.prefix, names)]
         if "sbhaz" in family.vectors:
             return [
                 BaselineHazards(mean, self.prefix, response.hazard_groups, response.training_rows["hazards"].shape[1])

@@ -33,13 +33,13 @@ class FamilyPart(ModelTerm):
 class Shares(FamilyPart):
     """The weights of a mixture's components."""
 
-    def __init__(self, predictor: Predictor, prefix: str, name: str, names: Sequence[str], section: Section) -> None:
-        super().__init__(predictor, prefix, name)
-        self.names, self.section = names, section
-        self.slots = [self.predictor.slot(name, **simplex.DIRICHLET)]
+    def __init__(self, predictor: Predictor, prefix: str, names: Sequence[str]) -> None:
+        super().__init__(predictor, prefix, "theta")
+        self.names = names
+        self.slots = [self.predictor.slot(self.name, **simplex.DIRICHLET)]
 
     def plan(self, priors: Assignment) -> Plan:
-        plan = simplex.plan(self.key, self.slots[0], priors, self.names, self.section)
+        plan = simplex.plan(self.key, self.slots[0], priors, self.names, Section.FAMILY)
         plan.supplies.append(Supply(self.predictor.resp, self.name, self.key))
         return plan
 

@@ -10,7 +10,7 @@ from brmslike.formula.syntax import Node
 from brmslike.priors.assignment import Assignment
 from brmslike.terms.plan import Plan
 from brmslike.terms.predictor import Predictor
-from brmslike.terms.program import Instruction, can_pass_through_infinity, compile_program, guarded
+from brmslike.terms.program import Covariates, can_pass_through_infinity, compile_program, guarded
 from brmslike.terms.term import ModelTerm
 
 type LinearSum = dict[str, np.ndarray]  # what multiplies each parameter
@@ -22,23 +22,17 @@ class NonLinear(ModelTerm):
 
     def __init__(self, predictor: Predictor, expression: Node, parameters: Mapping[str, str]) -> None:
         self.scope, self.predictor, self.expression = predictor.scope, predictor, expression
-        self.covariates: dict[Node, str] = {}
-        self.program = compile_program(expression, parameters, self._number_or_input)
+        self.covariates = Covariates(self.scope, predictor.key)
+        self.program = compile_program(expression, parameters, self.covariates.instruction)
         has_zeros = any((values == 0).any() for values in self.training_rows.values())
         if has_zeros and can_pass_through_infinity(self.program) and not self.linear_form():
             self.program = guarded(self.program)
 
-    def _number_or_input(self, node: Node) -> Instruction:
-        value = self.scope.operand(node)
-        if value.ndim == 0:
-            return "number", float(value), 0
-        return "data", self.covariates.setdefault(node, f"{self.predictor.key}_covariate{len(self.covariates)}"), 0
-
     def rows(self, scope: Scope) -> dict[str, np.ndarray]:
-        return {key: scope.numbers(node) for node, key in self.covariates.items()}
+        return self.covariates.rows(scope)
 
     def uses(self, resp: str) -> Iterator[dict[str, str]]:
-        yield self.roles(self.covariates)
+        yield self.roles(self.covariates.keys)
 
     def plan(self, priors: Assignment) -> Plan:
         return Plan() if self.linear_form() else Plan(adapt_delta=0.95, has_ridge=True)

@@ -4,7 +4,6 @@ A monotonic effect is a slope, and a simplex that shares it among the steps (Bü
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from brmslike.terms.measurement_error import me_arguments
 from brmslike.terms.plan import Block, Graph, Plan, Section, Step, Variable
 from brmslike.terms.population import Population
 from brmslike.terms.predictor import Predictor
-from brmslike.terms.program import Instruction, Program, compile_program, run_program
+from brmslike.terms.program import Covariates, Program, compile_program, run_program
 from brmslike.terms.special import Claimed, SpecialTerm
 from brmslike.terms.term import Linear
 
@@ -51,8 +50,8 @@ class Products(SpecialTerm):
         self.columns = code_terms(scope, self.terms, spans_intercept=True, read=_as_multiplier)[0]
         self.variables = {term_label(term): list(filter(self.claims, term)) for term in self.terms}
         self.latent_calls = [call for nodes in self.variables.values() for x in nodes for call in _latent_calls(x)]
-        self.latent_keys: Mapping[Call, str] = {}  # of their values by row, once the model has made them
-        self.covariates: dict[Node, str] = {}  # columns inside an expression, as z is in I(mi(x) / z)
+        self.programs: dict[str, tuple[Program, ...]] = {}  # by term, of its variables that hold me() or mi()
+        self.covariates = Covariates(scope, self.key)  # as z is in I(mi(x) / z)
         self.b_slots = [predictor.slot("b", coef=c.name, label=c.label, term=c.term) for c in self.columns]
         self.steps = [self._monotonic(i, column) for i, column in enumerate(self.columns)]
         self.slots = [*self.b_slots, *dict.fromkeys(one.slot for steps in self.steps for one in steps)]
@@ -68,17 +67,11 @@ class Products(SpecialTerm):
             found.append(Monotonic(f"{self.key}{position}_{j - 1}", call, slot, name, label))
         return found
 
-    @cached_property
-    def programs(self) -> dict[str, tuple[Program, ...]]:
-        """By term, the arithmetic of each of its variables that holds me() or mi()."""
-
-        def number_or_input(node: Node) -> Instruction:
-            if (value := self.scope.operand(node)).ndim == 0:
-                return "number", float(value), 0
-            return "data", self.covariates.setdefault(node, f"{self.key}_covariate{len(self.covariates)}"), 0
-
-        return {
-            term: tuple(compile_program(x, {}, number_or_input, self.latent_keys) for x in nodes if _latent_calls(x))
+    def compile(self, latent_keys: Mapping[Call, str]) -> None:
+        """`latent_keys` says where the graph has the values of each me() and mi() by row."""
+        rest = self.covariates.instruction
+        self.programs = {
+            term: tuple(compile_program(x, {}, rest, latent_keys) for x in nodes if _latent_calls(x))
             for term, nodes in self.variables.items()
         }
 
@@ -86,8 +79,7 @@ class Products(SpecialTerm):
         multipliers = code_terms(scope, self.terms, spans_intercept=True, read=_as_multiplier)[1]
         rows = {f"{self.key}{i}_by": column for i, column in enumerate(multipliers.T)}
         rows |= {f"{one.key}_rank": _ranks(scope, one.call)[0] for steps in self.steps for one in steps}
-        assert self.programs  # making them finds the covariates
-        return rows | {key: scope.numbers(node) for node, key in self.covariates.items()}
+        return rows | self.covariates.rows(scope)
 
     def coded(self) -> Sequence[Column]:
         return self.columns

@@ -6,6 +6,7 @@ import numpy as np
 
 from brmslike import limits
 from brmslike.design import arithmetic, unsupported
+from brmslike.design.scope import Scope
 from brmslike.design.transforms import TRANSFORMS
 from brmslike.formula.syntax import Brackets, Call, Chain, Name, Node, Unary
 from brmslike.lazy import Tensor, pt
@@ -20,6 +21,23 @@ _TABLES = {
     "function": {name: entry[2] for name, entry in arithmetic.FUNCTIONS.items()},
 }
 _SINGULAR = ("/", "inv", "inv_sqrt", "log", "log2", "log10", "logit", "qlogis", "inv_Phi", "qnorm", "ifelse")
+
+
+class Covariates:
+    """The parts of expressions that hold no parameter. Each is a number, or else an input that goes by row."""
+
+    def __init__(self, scope: Scope, key: str) -> None:
+        self.scope, self.key = scope, key
+        self.keys: dict[Node, str] = {}
+
+    def instruction(self, node: Node) -> Instruction:
+        value = self.scope.operand(node)
+        if value.ndim == 0:
+            return "number", float(value), 0
+        return "data", self.keys.setdefault(node, f"{self.key}_covariate{len(self.keys)}"), 0
+
+    def rows(self, scope: Scope) -> dict[str, np.ndarray]:
+        return {key: scope.numbers(node) for node, key in self.keys.items()}
 
 
 def compile_program(
